@@ -1,0 +1,26 @@
+"""One student's work, held in memory so that it can be graded anywhere."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Unreadable(Exception):
+    """There is nothing to grade. The message tells the student why, and what to hand in."""
+
+
+class Cell(Struct, frozen=True):
+    kind: Literal["code", "markdown", "raw"]
+    source: str
+
+
+class Submission(Struct, frozen=True, kw_only=True):
+    student: str
+    """Unique in its class whatever the letter case, and safe as a file name."""
+    files: dict[str, bytes] = {}
+    """The student's own files by relative POSIX path, the notebook among them."""
+    notebook: str | None = None
+    """Which of `files` is graded. None when there is none, and `problem` says why."""
+    problem: str | None = None
+    notes: list[str] = []
+    """What the student should know about the choice of files."""
