@@ -1,0 +1,6 @@
+"""Spreadsheets in and out, and grades for an LMS."""
+
+from grader.gradebook.fill import Filled, fill_gradebook
+from grader.gradebook.match import Grade
+
+__all__ = ["Filled", "Grade", "fill_gradebook"]

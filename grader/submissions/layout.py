@@ -1,0 +1,135 @@
+"""Work out whose files are whose in a folder or a zip."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from posixpath import basename
+
+from msgspec import Struct
+
+from grader.submissions.attempt import Attempt
+from grader.submissions.choose import code_of, count_answers, uses
+from grader.submissions.files import LINK, File, inside
+from grader.submissions.lms import read_download
+from grader.submissions.model import Unreadable
+from grader.submissions.names import is_notebook, is_zip, may_be_export, original_stem, stem, suffix
+
+_HANDED_IN_BY_MISTAKE = (".pdf", ".html", ".docx", ".rar", ".7z")
+
+
+class Layout(Struct, frozen=True, kw_only=True):
+    assignment: str
+    names: Sequence[str]
+    max_bytes: int
+    handouts: Collection[str]
+    """Stems that name the assignment and not a student."""
+
+    def attempts(
+        self, origin: str, name: str, files: Sequence[File], *, cloned: bool = False
+    ) -> list[Attempt]:
+        """Everything handed in under the folder or zip `name`, which lies at `origin`."""
+        attempts, files = read_download(files)
+        loose, folders = _split(files)
+        if attempts:
+            return [*attempts, *self._students(origin, loose, folders)]
+        if any("/" in file.path for file in folders.get("submitted", ())):
+            return list(self._nbgrader(origin, _split(folders["submitted"])[1]))
+        if name == "submitted" and not any(is_notebook(file.path) for file in loose):
+            return [*self._nbgrader(origin, folders), *self._students(origin, loose, {})]
+
+        if self._is_one_student(loose, files, cloned=cloned):
+            return [Attempt(student=name, origin=origin, files=list(files))]
+        if len(folders) == 1 and not any(self._is_handed_in(file) for file in loose):
+            [(inner, wrapped)] = folders.items()
+            if inner == name or read_download(wrapped)[0] or self._holds_several_works(wrapped):
+                return self.attempts(f"{origin}/{inner}", inner, wrapped)
+            if inner.lower() in self.handouts:
+                return [Attempt(student=name, origin=origin, files=wrapped)]
+        return list(self._students(origin, loose, folders))
+
+    def _students(
+        self, origin: str, loose: Sequence[File], folders: dict[str, list[File]]
+    ) -> Iterator[Attempt]:
+        for name, files in folders.items():
+            yield Attempt(student=name, origin=f"{origin}/{name}", files=files)
+        seen = set(folders)
+        # Notebooks first: `ada.py` and `ada.pdf` beside `ada.ipynb` are only its exports.
+        for file in sorted(loose, key=_directness):
+            if _directness(file) and stem(file.path) in seen:
+                continue
+            if self._is_handed_in(file) or suffix(file.path) in _HANDED_IN_BY_MISTAKE:
+                seen.add(stem(file.path))
+                yield Attempt(student=stem(file.path), origin=f"{origin}/{file.path}", files=[file])
+
+    def _nbgrader(self, origin: str, folders: dict[str, list[File]]) -> Iterator[Attempt]:
+        """`<student>/<assignment>/`, where other assignments may lie beside ours."""
+        found = {name for files in folders.values() for name in _split(files)[1]}
+        ours = [name for name in found if name.lower() == self.assignment.lower()] or found
+        for student, files in folders.items():
+            attempt = Attempt(student=student, origin=f"{origin}/{student}", files=files)
+            if len(ours) == 1 and not any(is_notebook(file.path) for file in _split(files)[0]):
+                attempt.files = inside(f"{next(iter(ours))}/", files)
+                attempt.submitted = _timestamp(attempt.files)
+            yield attempt
+
+    def _is_one_student(
+        self, loose: Sequence[File], files: Sequence[File], *, cloned: bool
+    ) -> bool:
+        """A class of one keeps its notebook's stem as the id, so this needs a sign."""
+        notebooks = [file for file in loose if is_notebook(file.path)]
+        if not (notebooks or cloned) or self._holds_several_works(notebooks):
+            return False
+        code = "\n".join(code_of(file, self.max_bytes) or "" for file in notebooks)
+        used = {file.path for file in files if not file.is_folder and uses(code, file.path)}
+        named_as_handout = any(original_stem(file.path) in self.handouts for file in notebooks)
+        others = [file for file in files if is_notebook(file.path) or file.path not in used]
+        return bool(cloned or named_as_handout or used) and not self._holds_several_works(others)
+
+    def _is_handed_in(self, file: File) -> bool:
+        if is_notebook(file.path) or is_zip(file.path) or file.refusal == LINK:
+            return True
+        return may_be_export(file.path) and self._defines_exercises(code_of(file, self.max_bytes))
+
+    def _holds_several_works(self, files: Sequence[File]) -> bool:
+        """Whether these could be several students' files, which must then be kept apart."""
+        works = set()
+        for file in files:
+            if self._is_handed_in(file):
+                code = None if is_zip(file.path) else code_of(file, self.max_bytes)
+                if code is None or self._defines_exercises(code):
+                    folder = file.path.removesuffix(basename(file.path))
+                    works.add((folder, original_stem(file.path)))
+            if len(works) > 1:
+                return True
+        return False
+
+    def _defines_exercises(self, code: str | None) -> bool:
+        return count_answers(code or "", self.names).defined > 0
+
+
+def _split(files: Sequence[File]) -> tuple[list[File], dict[str, list[File]]]:
+    """The files at the top, and the contents of each folder there."""
+    loose = []
+    folders = defaultdict(list)
+    for file in files:
+        name, slash, rest = file.path.partition("/")
+        if slash and name != "..":
+            folders[name].append(file.at(rest))
+        elif name and not slash:
+            loose.append(file)
+    return loose, dict(folders)
+
+
+def _directness(file: File) -> int:
+    if is_notebook(file.path) or is_zip(file.path):
+        return 0
+    return 1 if may_be_export(file.path) else 2
+
+
+def _timestamp(files: Sequence[File]) -> datetime | None:
+    """nbgrader's `2026-09-30 20:30:10.123456 UTC`."""
+    try:
+        [stamp] = [file for file in files if file.path == "timestamp.txt"]
+        return datetime.fromisoformat(stamp.read(100).decode().strip().replace(" UTC", "Z"))
+    except (Unreadable, ValueError):
+        return None

@@ -1,0 +1,179 @@
+"""Recognise an LMS's download by its file names, and read who handed in what, and when."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from grader.submissions.attempt import Attempt, Lms
+from grader.submissions.files import File
+from grader.submissions.model import Unreadable
+from grader.submissions.names import is_notebook, suffix
+
+# Students choose what comes last in each name, so every pattern takes the earliest match.
+_PATTERNS: dict[Lms, re.Pattern[str]] = {
+    "moodle": re.compile(
+        r"(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_?/|_)(?P<path>.*)", re.DOTALL
+    ),
+    "blackboard": re.compile(
+        r"(?P<id>[^/]+?)_(?:attempt|Versuch|intento|tentative|tentativa|poging)"
+        r"_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<path>.+))",
+        re.DOTALL,
+    ),
+    "brightspace": re.compile(
+        r"(?P<id>\d+-\d+) - (?P<name>[^/]+?) ?- (?P<time>(?:(?! - )[^/])*\d{4}[^/]*?)"
+        r"(?:/| - )(?P<path>.*)",
+        re.DOTALL,
+    ),
+    "canvas": re.compile(
+        r"(?:(?P<name>(?!LATE_)[^/]*?)_)??(?P<late>LATE_|late_)?"
+        r"(?P<id>(?<=_)[1-9]\d*|anon_[A-Za-z0-9]{5})"
+        r"_(?:(?P<upload>[1-9]\d{2,17})_|(?=(?:link|text)\.html$))(?P<path>.+)",
+        re.DOTALL,
+    ),
+}
+_VERSION = re.compile(r"-\d+(?=\.\w+$)")
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+Named = Sequence[tuple[re.Match[str], File]]
+
+
+def is_lms_folder(name: str) -> bool:
+    return any(_PATTERNS[lms].fullmatch(f"{name}/") for lms in ("moodle", "brightspace"))
+
+
+def read_download(files: Sequence[File]) -> tuple[list[Attempt], list[File]]:
+    """The attempts, and the files that no LMS named, such as one that came by email."""
+    half = len({file.path.partition("/")[0] for file in files}) / 2
+    for lms, pattern in _PATTERNS.items():
+        matches = [(pattern.fullmatch(file.path), file) for file in files]
+        named = [(match, file) for match, file in matches if match]
+        recognised = len({file.path.partition("/")[0] for _, file in named})
+        if named and recognised >= half and (attempts := list(_READERS[lms](named))):
+            return attempts, [file for match, file in matches if not match]
+    return [], list(files)
+
+
+def _moodle(named: Named) -> Iterator[Attempt]:
+    for group in _group(named, "id"):
+        match = group[0][0]
+        yield Attempt(student=match["id"], name=match["name"], lms="moodle", files=_files(group))
+
+
+def _brightspace(named: Named) -> Iterator[Attempt]:
+    for group in _group(named, "id", "time"):
+        match = group[0][0]
+        yield Attempt(
+            student=match["id"],
+            name=match["name"],
+            lms="brightspace",
+            submitted=_brightspace_time(match["time"]),
+            files=_files(group),
+        )
+
+
+def _brightspace_time(text: str) -> datetime | None:
+    """`Nov 26, 2025 933 PM` or `26 November 2025 2133`: a file name cannot hold the colon."""
+    match = re.fullmatch(
+        r"(?:(\d\d?) )?([a-z]{3})[a-z.]*(?: (\d\d?))?,? (\d{4}),? (\d\d?)[_:.]?(\d\d)\s?([ap]m)?",
+        text.strip().lower(),
+    )
+    if not match:
+        return None
+    day_before, month, day_after, year, hour, minute, half = match.groups()
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    try:
+        day = int(day_before or day_after or 0)
+        return datetime(int(year), _MONTHS.index(month) + 1, day, hours, int(minute))
+    except ValueError:
+        return None
+
+
+def _blackboard(named: Named) -> Iterator[Attempt]:
+    """The name starts `<title>_<username>`, and both of those may hold underscores."""
+    receipts = {
+        match["id"]: person
+        for match, file in named
+        if match["path"] is None and (person := _read_receipt(file, match["id"]))
+    }
+    titles = {start.removesuffix(username) for start, (_, username) in receipts.items()}
+    shared = os.path.commonprefix([match["id"] for match, _ in named])  # noqa: RUF071 (not paths)
+    title = titles.pop() if len(titles) == 1 else shared[: shared.rfind("_") + 1]
+    for group in _group(named, "id", "time"):
+        match = group[0][0]
+        name, username = receipts.get(match["id"], (None, match["id"].removeprefix(title)))
+        attempt = Attempt(student=username, name=name, lms="blackboard", files=_files(group))
+        with suppress(ValueError):
+            attempt.submitted = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
+        yield attempt
+
+
+def _read_receipt(receipt: File, start: str) -> tuple[str, str] | None:
+    """The name and username in its first line, `Name: Jane Doe (jdoe)`."""
+    try:
+        text = receipt.read(2**20).decode(errors="replace")
+    except Unreadable:
+        return None
+    match = re.match(r"[^:\n]*: *(.*) \(([^()\n]+)\)", text[:1000])
+    return (match[1], match[2]) if match and start.endswith(f"_{match[2]}") else None
+
+
+def _canvas(named: Named) -> Iterator[Attempt]:
+    if _only_resembles_canvas([match for match, _ in named]):
+        return
+    for group in _group(named, "id", "late"):
+        group.sort(key=lambda pair: int(pair[0]["upload"] or 0))
+        newest = group[-1][0]
+        yield Attempt(
+            student=newest["id"],
+            name=newest["name"],
+            lms="canvas",
+            late=bool(newest["late"]),
+            serial=int(newest["upload"] or 0),
+            files=_undo_renaming(_files(group)),
+        )
+
+
+def _only_resembles_canvas(matches: Sequence[re.Match[str]]) -> bool:
+    """A class named `ada_2026_1001_hw.ipynb` or `hw_1_1001_ada.ipynb` is not one student."""
+    people = {(match["id"], match["name"]) for match in matches}
+    if len(people) > len(dict(people)):
+        return True
+    paths = [match["path"] for match in matches if is_notebook(match["path"])]
+    versions = {_VERSION.sub("", path) for path in paths}
+    return len(people) == 1 and (len(versions) > 1 or len(set(paths)) < len(paths))
+
+
+def _undo_renaming(oldest_first: Sequence[File]) -> list[File]:
+    """Canvas stores a second `helpers.py` as `helpers-1.py`, which nothing could import."""
+    paths = {file.path for file in oldest_first}
+    newest = {}
+    for file in oldest_first:
+        original = _VERSION.sub("", file.path)
+        if suffix(original) == ".py":
+            newest[original] = file.at(original)
+        else:
+            replaces = suffix(original) in (".ipynb", ".zip") and original in paths
+            newest[original if replaces else file.path] = file
+    return list(newest.values())
+
+
+def _group(named: Named, *fields: str) -> list[list[tuple[re.Match[str], File]]]:
+    groups = defaultdict(list)
+    for match, file in named:
+        groups[match.group(*fields)].append((match, file))
+    return list(groups.values())
+
+
+def _files(group: Named) -> list[File]:
+    return [file.at(match["path"]) for match, file in group if match["path"]]
+
+
+_READERS: dict[Lms, Callable[[Named], Iterator[Attempt]]] = {
+    "moodle": _moodle,
+    "blackboard": _blackboard,
+    "brightspace": _brightspace,
+    "canvas": _canvas,
+}

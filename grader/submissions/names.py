@@ -1,0 +1,59 @@
+"""What a file's name says about it."""
+
+import re
+import unicodedata
+from posixpath import basename, splitext
+
+_NOTEBOOK = re.compile(r"\.ipynb( ?\(\d+\))?(\.ipynb|\.json|\.txt)?$", re.IGNORECASE)
+_COPY = re.compile(r"^copy of |( ?\(\d+\)|[ _-]+(copy ?\d*|old|new|final|backup|v\d+))+$")
+_CLUTTER = {
+    "__macosx",
+    "__pycache__",
+    "desktop.ini",
+    "index.html",
+    "node_modules",
+    "site-packages",
+    "thumbs.db",
+}
+
+
+def is_notebook(path: str) -> bool:
+    return bool(_NOTEBOOK.search(path))
+
+
+def may_be_export(path: str) -> bool:
+    """Whether it could be a script export or a renamed notebook. Only its content tells."""
+    return not is_notebook(path) and suffix(path) in (".py", ".json", ".txt", "")
+
+
+def is_zip(path: str) -> bool:
+    return suffix(path) == ".zip"
+
+
+def is_clutter(name: str) -> bool:
+    """Checkpoints, `.git`, `._*` and whatever else tools leave behind."""
+    return (name.startswith(".") and name != "..") or name.lower() in _CLUTTER
+
+
+def suffix(path: str) -> str:
+    return splitext(path)[1].lower()
+
+
+def stem(path: str) -> str:
+    name = basename(path)
+    return _NOTEBOOK.sub("", name) if is_notebook(name) else splitext(name)[0]
+
+
+def original_stem(path: str) -> str:
+    """The same for `hw1.ipynb`, `HW1 (2).ipynb` and `hw1-Copy1.ipynb`."""
+    return _COPY.sub("", stem(path).lower())
+
+
+def folded(name: str) -> str:
+    """Equal for names that are one file on macOS or Windows."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def printable(name: str) -> str:
+    """Without control characters, and without bytes that were not UTF-8."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "_", name)
