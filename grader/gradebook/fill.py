@@ -102,7 +102,9 @@ def _likely_item(book: Gradebook, assignment: str) -> Item:
     if len(items) != 1:
         raise _choose(book, f"has no single column for {assignment!r}", items)
     if not same and any(is_number(row[items[0].column]) for row in book.students):
-        raise _choose(book, f"already has grades in the likeliest column for {assignment!r}", items)
+        raise _choose(
+            book, f"has no column {assignment!r}, and the nearest already has grades", items
+        )
     return items[0]
 
 

@@ -153,6 +153,10 @@ def _moodle(table: Table) -> Gradebook:
     assert maximum is not None
     students = [row for row in table.rows if _PARTICIPANT.fullmatch(row[0])]
     grade = table.find("Grade") or maximum - 1
+    if not table.find("Grade") and any(
+        row[grade] and not is_number(row[grade]) for row in students
+    ):
+        raise UsageError(f"The columns of {table.path} were moved. Download the worksheet again.")
     last = len(table.header) - 1
     ends_with_comments = max(_dated(table.header), default=last) == last - 1
     return Gradebook(

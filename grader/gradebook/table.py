@@ -135,8 +135,8 @@ def as_text(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """What is left to compare when case, spacing and underscores do not matter."""
-    return re.sub(r"[\s_\u200b\ufeff]+", "", unicodedata.normalize("NFKC", text)).casefold()
+    """What is left to compare when case, spacing, hyphens and underscores do not matter."""
+    return re.sub(r"[\s_\u200b\ufeff-]+", "", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def has_any(row: Row, *titles: str) -> bool:
@@ -152,6 +152,8 @@ def _read_text(path: Path) -> tuple[str, str]:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+    if not data.strip():
+        raise UsageError(f"{path} is empty.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UsageError(f'{path} is a workbook. Save it as "CSV UTF-8".')
     encoding = json.detect_encoding(data)  # reads the BOM

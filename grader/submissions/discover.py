@@ -80,7 +80,7 @@ def find_submissions(
             submitted=attempt.submitted,
             late=attempt.late,
             files=[file for file in attempt.files if not file.is_folder],
-            attempts=len(history),
+            attempts=len(set(map(_age, history))),
             exercises=exercises,
             max_bytes=max_bytes,
             problem=_unknown_order(history),
@@ -137,7 +137,7 @@ def _find_attempts(
 
 
 def _shared_stems(listings: Collection[Sequence[File]]) -> list[str]:
-    """When most of the folders named hold `hw1.ipynb` or `hw1/`, they are students and `hw1` is not."""
+    """When most folders hold `hw1.ipynb` or `hw1/`, they are students and `hw1` is not."""
     counts: Counter[str] = Counter()
     for files in listings:
         tops = {file.path.partition("/")[0] for file in files if is_notebook(file.path)}

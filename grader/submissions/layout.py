@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from grader.submissions.attempt import Attempt
 from grader.submissions.choose import code_of, count_answers, uses
-from grader.submissions.files import LINK, File, inside
+from grader.submissions.files import LINK, File, inside, list_zip
 from grader.submissions.lms import read_download
 from grader.submissions.model import Unreadable
 from grader.submissions.names import is_notebook, is_zip, may_be_export, original_stem, stem, suffix
@@ -30,6 +30,11 @@ class Layout(Struct, frozen=True, kw_only=True):
         """Everything handed in under the folder or zip `name`, which lies at `origin`."""
         attempts, files = read_download(files)
         loose, folders = _split(files)
+        # A zip here is the instructor's when it is alone, or lies beside its unpacked contents.
+        if attempts or (len(loose) == 1 and not folders):
+            downloads = [(file, _zipped_download(file)) for file in loose]
+            attempts = [*(a for _, found in downloads for a in found), *attempts]
+            loose = [file for file, found in downloads if not found]
         if attempts:
             return [*attempts, *self._students(origin, loose, folders)]
         if any("/" in file.path for file in folders.get("submitted", ())):
@@ -118,6 +123,15 @@ def _split(files: Sequence[File]) -> tuple[list[File], dict[str, list[File]]]:
         elif name and not slash:
             loose.append(file)
     return loose, dict(folders)
+
+
+def _zipped_download(file: File) -> list[Attempt]:
+    if not is_zip(file.path) or file.member or file.refusal:
+        return []
+    try:
+        return read_download(list_zip(file.path, file.source))[0]
+    except Unreadable:
+        return []
 
 
 def _directness(file: File) -> int:

@@ -64,6 +64,14 @@ def test_a_german_moodle_worksheet_with_a_comment(fill):
     assert (filled.column, filled.data) == ("Bewertung", saved(rows))
 
 
+def test_a_translated_worksheet_with_moved_columns_is_refused(fill):
+    rows = gradebook_rows("moodle", language="de")
+    for row in rows:
+        row[3], row[4] = row[4], row[3]
+    with pytest.raises(UsageError, match="were moved"):
+        fill(saved(rows), [grade("moodle", ADA)])
+
+
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_students_known_by_username(system, fill):
     filled = fill(samples.gradebook(system), [Grade("B_Sample", None, 0, 60)])

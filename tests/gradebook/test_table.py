@@ -34,7 +34,8 @@ def test_reads_what_spreadsheets_save_and_writes_it_back(data, read):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"", "no column 'student'"),
+        (b"", "is empty"),
+        (b"name,points", "no column 'student'"),
         (b"PK\x03\x04", "workbook"),
         ("student\nBö".encode("cp1252"), "CSV UTF-8"),
         (b"student,points\nbo,1,5", "line 2: there are more cells"),

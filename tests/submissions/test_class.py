@@ -131,6 +131,14 @@ def test_a_download_named_file_by_file(system, tmp_path):
     assert contents(*folder.iterdir()) == contents(folder)
 
 
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_the_downloaded_zip_in_a_folder_is_not_a_student(system, tmp_path):
+    files = download(system, {ADA: {"hw.ipynb": A}, BO: {"hw.ipynb": B}})
+    for more in ({"download.zip": zipped(files)}, files):
+        loaded = [entry.load() for entry in find(write(tmp_path, more))]
+        assert [(work.files["hw.ipynb"], work.notes) for work in loaded] == [(A, []), (B, [])]
+
+
 @pytest.mark.parametrize("system", ["canvas", "blackboard", "brightspace"])
 def test_only_the_latest_attempt_counts(system, tmp_path):
     work = {BO: {"hw.ipynb": B}, ADA: {"first.ipynb": STUB, "helpers.py": b"old"}}
