@@ -1,0 +1,1 @@
+"""Starts, confines, watches and recovers the processes that run notebooks."""

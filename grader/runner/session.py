@@ -1,0 +1,117 @@
+"""Runs a notebook's cells, recovering from those that hang or crash, and hands out its state."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+from grader.runner.limits import Limits
+from grader.runner.process import Line, Process, expect
+from grader.runner.watch import Fault
+from grader.wire import messages as m
+
+
+@dataclass
+class CellOutcome:
+    done: m.CellDone | None = None
+    """None if the cell had to be left out."""
+    fault: Fault | None = None
+
+
+class Session:
+    """A notebook that has been run. Each visit finds the state that its last cell left."""
+
+    def __init__(
+        self, start: Callable[[], Process], cells: Sequence[m.RunCell], limits: Limits, forks: bool
+    ) -> None:
+        self.outcomes: dict[int, CellOutcome] = {}
+        self.clock_faults: set[str] = set()
+        """The kinds of fault so far that the wall clock decided."""
+        self._start = start
+        self._cells = cells
+        self._limits = limits
+        self._may_fork = forks
+        self._forkable = False
+        self._spent = 0.0
+        self._process: Process | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self._replay(charge=True)
+        except BaseException:
+            self._discard()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._discard()
+
+    @contextmanager
+    def visit(self, share: float = 1.0) -> Iterator[Line]:
+        """A line to the notebook's state, good for a `share` of an exercise's time."""
+        if self._spent > self._limits.submission_seconds:
+            raise self._out_of_time()
+        process = self._process or self._replay(charge=False)
+        process.watch.begin(self._limits.exercise_seconds * share)
+        forked = self._may_fork and self._forkable
+        line = process.fork() if forked else process.line
+        try:
+            yield line
+        except Fault as fault:
+            self._note(fault)
+            forked = forked and fault.is_timeout and process.watch.kill_others()
+            raise
+        finally:
+            self._spent += process.watch.spent
+            line.channel.close()
+            if not forked:
+                self._discard()
+
+    def _replay(self, charge: bool) -> Process:
+        """Run the cells in a clean folder, again without each one that brings the process down."""
+        while True:
+            self._process = process = self._start()
+            self._forkable = True
+            if all(self._run(process, cell, charge) for cell in self._cells):
+                return process
+            self._discard()
+            charge = True
+
+    def _run(self, process: Process, cell: m.RunCell, charge: bool) -> bool:
+        """Whether the process outlived the cell."""
+        earlier = self.outcomes.get(cell.number)
+        if earlier is not None and earlier.done is None:
+            return True
+        if earlier is None and self._spent > self._limits.submission_seconds:
+            self.outcomes[cell.number] = CellOutcome(fault=self._out_of_time())
+            return True
+        process.watch.begin(self._limits.cell_seconds, interrupt=True)
+        try:
+            done = expect(m.CellDone, process.line.ask(cell))
+            outcome = CellOutcome(done, process.watch.overrun)
+            self._forkable = done.forkable
+        except Fault as fault:
+            outcome = CellOutcome(fault=process.watch.overrun or fault)
+        self.outcomes[cell.number] = outcome
+        if outcome.fault:
+            self._note(outcome.fault)
+        if charge:
+            # A crash is charged a second, or endless quick crashes would replay for free.
+            overran = process.watch.overrun is not None
+            self._spent += self._limits.cell_seconds if overran else process.watch.spent
+            self._spent += outcome.done is None
+        return outcome.done is not None
+
+    def _note(self, fault: Fault) -> None:
+        if fault.kind in ("asleep", "starved"):
+            self.clock_faults.add(fault.kind)
+
+    def _out_of_time(self) -> Fault:
+        seconds = self._limits.submission_seconds
+        what = f"was not run, as the notebook had used up its {seconds:g} s"
+        return Fault("time", what, sudden=False)
+
+    def _discard(self) -> None:
+        if self._process is not None:
+            self._process.close()
+            self._process = None
