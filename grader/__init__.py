@@ -1,0 +1,32 @@
+"""Grade Jupyter notebooks by testing mathematical claims on random inputs.
+
+Names are imported on first use: this file also runs in students' processes and for `--help`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from grader.assignment.compare import assert_close
+    from grader.assignment.exercise import Answer, Exercise, Written
+    from grader.assignment.shapes import Array
+    from grader.selfcheck.live import check, check_notebook
+
+__all__ = ["Answer", "Array", "Exercise", "Written", "assert_close", "check", "check_notebook"]
+
+_HOMES = {
+    "Answer": "assignment.exercise",
+    "Array": "assignment.shapes",
+    "Exercise": "assignment.exercise",
+    "Written": "assignment.exercise",
+    "assert_close": "assignment.compare",
+    "check": "selfcheck.live",
+    "check_notebook": "selfcheck.live",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'grader' has no attribute {name!r}")
+        return getattr(import_module(f"grader.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""What an author writes: exercises, their checks, and the cases on which they run."""

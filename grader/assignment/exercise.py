@@ -1,0 +1,240 @@
+"""Exercises and their checks: the API in which assignments are written."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+from hypothesis.strategies import SearchStrategy
+
+from grader.assignment import stock
+from grader.assignment.cases import Given
+from grader.assignment.shapes import TOLERANCE
+from grader.assignment.signature import Signature
+from grader.errors import UsageError
+
+Answer = Callable[..., Any]
+"""The student's function or class, as a check receives it."""
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass
+class Collected:
+    """What an assignment's files declare while they are being loaded."""
+
+    exercises: list["Exercise"] = field(default_factory=list)
+    written: list["Written"] = field(default_factory=list)
+    hidden: bool = False
+
+
+collecting: ContextVar[Collected] = ContextVar("collecting")
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """How to draw a set of cases. Checks with the same Inputs share the same cases."""
+
+    given: Given
+    count: int
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    name: str
+    claim: str
+    points: int
+    hint: str | None
+    essential: bool
+    hidden: bool
+    inputs: Inputs
+    function: Callable[..., Any]
+    """Takes the answer, then the case's values that `parameters` names."""
+    parameters: Sequence[str]
+    tolerance: float | None
+    """Set where `function` returns something to compare with the solution's."""
+
+
+class Written:
+    """A question that a person marks."""
+
+    def __init__(self, id: str, *, points: int) -> None:
+        self.id = id
+        self.points = _whole("points", points)
+        collecting.get(Collected()).written.append(self)
+
+
+class Exercise:
+    """A function, class or variable that the student defines, and the claims about it.
+
+    `signature` is as in `"projector(U[n, q]) -> P[n, n]"`; shapes and result are optional.
+    `given` draws the named values of each of the `cases`, which all the checks share.
+    `builds_on` lists the exercises whose functions an answer may call, for follow-through marks.
+    """
+
+    def __init__(
+        self,
+        signature: str,
+        *,
+        given: Given | None = None,
+        cases: int = 50,
+        builds_on: Sequence["Exercise"] = (),
+    ) -> None:
+        self.signature = Signature.parse(signature)
+        self.id = self.signature.name
+        self.inputs = _inputs({} if given is None else given, cases)
+        if not isinstance(builds_on, list | tuple) or not all(
+            isinstance(other, Exercise) and other.signature.parameters is not None
+            for other in builds_on
+        ):
+            raise UsageError(
+                f"builds_on={builds_on!r} should be a list of earlier Exercise objects that are"
+                " functions, as in builds_on=[inverse_sqrt]."
+            )
+        self.builds_on = builds_on
+        self.checks: list[Check] = []
+        collecting.get(Collected()).exercises.append(self)
+
+    def __repr__(self) -> str:
+        return f"Exercise({str(self.signature)!r})"
+
+    @property
+    def points(self) -> int:
+        return sum(check.points for check in self.checks)
+
+    def check(
+        self,
+        *,
+        points: int = 1,
+        hint: str | None = None,
+        essential: bool = False,
+        given: Given | None = None,
+    ) -> Callable[[F], F]:
+        """Decorate a function that asserts one claim. Its docstring states it for the student.
+
+        It takes the answer, then any of the case's values by name. No check of the exercise scores
+        unless all the `essential` ones pass. `given` gives this check cases of its own.
+        """
+        return lambda function: self._add(function, points, hint, essential, given)
+
+    def compare(
+        self,
+        *,
+        points: int = 1,
+        hint: str | None = None,
+        essential: bool = False,
+        given: Given | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> Callable[[F], F]:
+        """As `check`, for a function that returns what must be the same for the solution."""
+        return lambda function: self._add(function, points, hint, essential, given, tolerance)
+
+    def matches_solution(
+        self,
+        *,
+        points: int = 1,
+        hint: str | None = None,
+        given: Given | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> Self:
+        """The answer gives what the solution gives. Essential, on the exercise's own cases."""
+        essential = given is None and not collecting.get(Collected()).hidden
+        self._add(stock.matches_solution(self.signature), points, hint, essential, given, tolerance)
+        return self
+
+    def example(
+        self,
+        *,
+        given: Mapping[str, Any] | None = None,
+        returns: object,
+        points: int = 1,
+        hint: str | None = None,
+    ) -> Self:
+        """For the fixed arguments `given`, the answer `returns` this."""
+        self._add(stock.example(self.signature, returns), points, hint, False, given)
+        return self
+
+    def raises(
+        self, error: type[Exception], *, given: Given, points: int = 1, hint: str | None = None
+    ) -> Self:
+        """For the arguments `given`, the answer raises `error`."""
+        if not (isinstance(error, type) and issubclass(error, Exception)):
+            raise UsageError(
+                f"raises() takes an exception class such as ValueError, not {error!r}."
+            )
+        self._add(stock.raises(self.signature, error), points, hint, False, given)
+        return self
+
+    def keeps_input(self, *, points: int = 1, hint: str | None = None) -> Self:
+        """The answer leaves its arguments as they were."""
+        self._add(stock.keeps_input(self.signature), points, hint, False, None)
+        return self
+
+    def _add(
+        self,
+        function: F,
+        points: int,
+        hint: str | None,
+        essential: bool,
+        given: Given | None,
+        tolerance: float | None = None,
+    ) -> F:
+        name = function.__name__
+        taken = {check.name for check in self.checks}
+        if function.__module__ == stock.__name__:
+            parameters = list(self.signature.parameters or ())
+            numbered = (f"{name}_{k}" if k > 1 else name for k in range(1, len(taken) + 2))
+            name = next(candidate for candidate in numbered if candidate not in taken)
+        else:
+            parameters = _case_parameters(function)
+        if name in taken:
+            raise UsageError(f"{self.id} has two checks named `{name}`. Rename one.")
+        if not (claim := " ".join((function.__doc__ or "").split())):
+            raise UsageError(f"`{name}` has no docstring. Write the claim that the student reads.")
+        hidden = collecting.get(Collected()).hidden
+        if hidden and essential:
+            raise UsageError(
+                f"The hidden check `{name}` cannot be essential: it would take back points that"
+                " students were shown. Drop essential=True."
+            )
+        inputs = self.inputs if given is None else _inputs(given, self.inputs.count)
+        points = _whole("points", points)
+        check = Check(
+            name, claim, points, hint, essential, hidden, inputs, function, parameters, tolerance
+        )
+        if isinstance(inputs.given, Mapping):
+            require_values(check, inputs.given)
+        self.checks.append(check)
+        return function
+
+
+def require_values(check: Check, case: Mapping[str, object]) -> None:
+    if missing := [name for name in check.parameters if name not in case]:
+        raise UsageError(
+            f"The check `{check.name}` needs a value for `{missing[0]}`, but `given` has"
+            f" {', '.join(case) or 'none'}. Add it to `given`, or correct the name."
+        )
+
+
+def _case_parameters(function: Callable[..., Any]) -> list[str]:
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        raise UsageError(f"`{function.__name__}` would never run. Remove its `yield` or `async`.")
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters:
+        raise UsageError(f"`{function.__name__}` needs a first parameter, for the answer.")
+    return [p.name for p in parameters[1:] if p.default is p.empty]
+
+
+def _inputs(given: Given, count: int) -> Inputs:
+    if not isinstance(given, Mapping | SearchStrategy):
+        raise UsageError(
+            f'given={given!r} should name its values, as in given={{"x": vectors(3)}}.'
+        )
+    return Inputs(given, _whole("cases", count))
+
+
+def _whole(what: str, value: int) -> int:
+    if type(value) is not int or value < 1:
+        raise UsageError(f"{what}={value!r} should be a whole number, at least 1.")
+    return value

@@ -1,0 +1,102 @@
+"""`assignment.yaml`, and finding an assignment by name. Nothing here loads the checks."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import yaml
+from msgspec import Meta, Struct
+
+import grader
+from grader.errors import UsageError
+from grader.runner.limits import Limits
+
+SETTINGS_FILE = "assignment.yaml"
+BUNDLED = Path(grader.__file__).resolve().parent.parent / "exercises"
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    name: Annotated[str, Meta(pattern=r"^\w[\w .-]*\Z")] | None = None
+    """By default the folder's name."""
+    title: str = ""
+    handout: str | None = None
+    solution: str | None = None
+    data: list[str] = []
+    """Files, folders or patterns that every notebook finds beside it."""
+    libraries: list[str] = []
+    """What students may import. Grading does not start without them."""
+    limits: Limits = Limits()
+
+
+def bundled() -> list[Path]:
+    return sorted(path.parent for path in BUNDLED.glob(f"*/{SETTINGS_FILE}"))
+
+
+def find_assignment(name: str) -> Path:
+    """The folder that `name` means. A folder of the user's wins over a bundled name."""
+    path = Path(name)
+    if path.name == SETTINGS_FILE:
+        path = path.parent
+    if (path / SETTINGS_FILE).is_file():
+        return path.resolve()
+    by_name = {folder.name: folder for folder in bundled()}
+    if name in by_name:
+        return by_name[name]
+    if path.is_dir():
+        raise UsageError(f"{name} has no {SETTINGS_FILE}. `grade new FOLDER` starts an assignment.")
+    raise UsageError(
+        f"There is no assignment or folder named {name!r}.{did_you_mean(name, list(by_name))}"
+        " `grade list` shows the bundled assignments."
+    )
+
+
+def did_you_mean(word: str, choices: list[str]) -> str:
+    nearest = difflib.get_close_matches(word, choices, n=1)
+    return f" Did you mean `{nearest[0]}`?" if nearest else ""
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves values as text for Settings to interpret: to YAML, `no` is false and `2:30` is 150."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        found: dict[str, Any] = {}
+        for key, value in node.value:
+            name = str(key.value).strip().lower()
+            if name in found:
+                raise yaml.MarkedYAMLError(
+                    problem=f"`{name}` is set twice", problem_mark=key.start_mark
+                )
+            found[name] = self.construct_object(value, deep=True)
+        return {name: value for name, value in found.items() if value != ""}
+
+
+def read_settings(folder: Path) -> Settings:
+    path = folder / SETTINGS_FILE
+    try:
+        with path.open("rb") as file:
+            raw = yaml.load(file, _Loader) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise UsageError(f"{path} cannot be read: {error}") from None
+    for key in ("data", "libraries"):
+        if isinstance(raw, dict) and isinstance(raw.get(key), str):
+            raw[key] = [item.strip() for item in raw[key].split(",")]
+    try:
+        return msgspec.convert(raw, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: {_explain(str(error), raw)}") from None
+
+
+def _explain(error: str, raw: Any) -> str:
+    problem, _, place = error.partition(" - at `$.")
+    keys = re.findall(r"[a-z_]+", place)
+    if unknown := re.search(r"unknown field `(.*)`", problem):
+        known = list((Limits if keys == ["limits"] else Settings).__struct_fields__)
+        advice = did_you_mean(unknown[1], known) or f" The settings are {', '.join(known)}."
+        return f"`{unknown[1]}` is not a setting.{advice}"
+    if not keys:
+        return "it should be lines of the form `setting: value`."
+    for key in keys:
+        raw = raw[key]
+    return f"`{'.'.join(keys)}` cannot be {raw!r}. {problem}."

@@ -1,0 +1,114 @@
+"""Reading a student's result as numbers of a given shape, generously but without broadcasting."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+TOLERANCE = 1e-6
+
+
+class Mismatch(AssertionError):
+    """A claim does not hold. `symptom` is worded so that classmates with one mistake share it."""
+
+    def __init__(self, message: str, symptom: str) -> None:
+        super().__init__(message)
+        self.symptom = symptom
+
+
+class Opaque:
+    """Base of the stand-ins for objects that stay in a student's process."""
+
+    _type_name: str
+
+
+def kind_of(value: object) -> str:
+    if value is None:
+        return "None"
+    if isinstance(value, np.ndarray):
+        return f"an array of shape {value.shape}"
+    name = value._type_name if isinstance(value, Opaque) else type(value).__name__
+    size = f" of length {len(value)}" if isinstance(value, list | tuple) else ""
+    return f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}{size}"
+
+
+def wrong_kind(value: object, name: str, wanted: str) -> Mismatch:
+    message = f"{name} should be {wanted}, but it is {kind_of(value)}."
+    if value is None:
+        advice = "Is a `return` missing? Printing a value does not return it."
+        return Mismatch(f"{message} {advice}", "returned None")
+    return Mismatch(message, "returned the wrong kind of value")
+
+
+def numbers(value: object, name: str, shape: Sequence[int | None]) -> NDArray[Any]:
+    """`value` as a float or complex array of `shape`, in which None is any length."""
+    wanted = f"an array of shape {_written(shape)}" if shape else "a number"
+    if isinstance(value, tuple | list) and not shape and len(value) == 1:
+        value = value[0]
+    try:
+        array = np.asarray(_even(value, shape))
+    except ValueError:
+        raise wrong_kind(value, name, wanted) from None
+    if array.dtype.kind not in "biufc":
+        raise wrong_kind(value, name, wanted)
+    if array.dtype.kind != "c":
+        array = array.astype(float, copy=False)
+    return array if array.shape == tuple(shape) else _reshape(array, name, shape, wanted)
+
+
+def real_numbers(value: object, name: str, shape: Sequence[int | None], scale: float) -> Array:
+    """As `numbers`, and finite and real. An imaginary part that is only rounding is dropped."""
+    array = numbers(value, name, shape)
+    if not np.isfinite(array).all():
+        what = "NaN" if np.isnan(array).any() else "an infinite value"
+        advice = "Look for a division by zero, or the root or logarithm of a negative number."
+        raise Mismatch(f"{name} contains {what}. {advice}", f"returned {what}")
+    if array.dtype.kind != "c":
+        return array
+    if norm(array.imag) > TOLERANCE * (norm(array.real) or scale):
+        raise Mismatch(f"{name} should be real, but it is complex.", "returned complex numbers")
+    return array.real.copy()
+
+
+def norm(array: NDArray[Any]) -> float:
+    """The Frobenius norm. Several times quicker than `np.linalg.norm` on small arrays."""
+    return math.sqrt(abs(np.vdot(array, array)))
+
+
+def _even(value: object, shape: Sequence[int | None]) -> object:
+    """A list such as [0, np.array([1.5])] is two numbers, though NumPy calls it ragged."""
+    if isinstance(value, list | tuple) and len(shape) == 1:
+        return [v.item() if isinstance(v, np.ndarray) and v.size == 1 else v for v in value]
+    return value
+
+
+def _reshape(
+    array: NDArray[Any], name: str, shape: Sequence[int | None], wanted: str
+) -> NDArray[Any]:
+    """Add or drop axes of length 1, and change nothing else."""
+    if array.ndim == len(shape) and all(
+        n in (None, m) for n, m in zip(shape, array.shape, strict=True)
+    ):
+        return array
+    rest = [length for length in array.shape if length != 1]
+    lengths = []
+    for position, length in enumerate(shape):
+        if length is None:
+            needed = sum(later not in (1, None) for later in shape[position:])
+            length = rest[0] if len(rest) > needed else 1
+        if rest[:1] == [length]:
+            rest.pop(0)
+        lengths.append(length)
+    if [n for n in lengths if n != 1] == [n for n in array.shape if n != 1]:
+        return array.reshape(lengths)
+    message = f"{name} should be {wanted}, but it has shape {array.shape}."
+    if array.ndim == 2 and array.shape[::-1] == tuple(shape):
+        raise Mismatch(f"{message} Is it transposed?", "returned the transposed shape")
+    raise Mismatch(message, "returned the wrong shape")
+
+
+def _written(shape: Sequence[int | None]) -> str:
+    return str(tuple(shape)).replace("None", "any")

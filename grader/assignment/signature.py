@@ -1,0 +1,136 @@
+"""A signature such as `complement(U[n, q]) -> W[n, n - q]`, and holding a result to it."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grader.assignment.shapes import real_numbers, wrong_kind
+from grader.errors import UsageError
+
+_EXAMPLE = '"projector(U[n, q]) -> P[n, n]"'
+_WORDS = {"float": "a number", "bool": "True or False", "str": "a string"}
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    parameters: Mapping[str, list[str]] | None
+    """Each parameter with the names of its axes. None for a variable."""
+    returns: ast.expr | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Signature":
+        head, _, tail = str(text).partition("->")
+        try:
+            call = ast.parse(head.strip(), mode="eval").body
+            returns = ast.parse(tail.strip(), mode="eval").body if tail else None
+            if returns is not None:
+                _validate(returns)
+            match call:
+                case ast.Name(name):
+                    return cls(name, None, returns)
+                case ast.Call(ast.Name(name), args, []):
+                    return cls(name, dict(map(_parameter, args)), returns)
+            raise SyntaxError
+        except SyntaxError:
+            raise UsageError(
+                f"{text!r} is not a signature. Write it like {_EXAMPLE}. After the arrow come"
+                " arrays with their shapes, float, bool, str, a tuple of these, or `... | None`."
+            ) from None
+
+    def __str__(self) -> str:
+        return self.name + ("" if self.parameters is None else f"({', '.join(self.parameters)})")
+
+    def conform(self, result: object, args: Sequence[Any], scale: float) -> Any:
+        """`result` in the declared form, or a Mismatch. Sizes come from this call's `args`."""
+        if self.returns is None:
+            return result
+        sizes: dict[str, int] = {}
+        for (name, axes), value in zip((self.parameters or {}).items(), args, strict=False):
+            if axes:
+                sizes.update(zip(axes, np.shape(value), strict=False))
+            elif isinstance(value, int):
+                sizes[name] = value
+        subject = f"`{self.name}`" if self.parameters is None else "The result"
+        return _conform(result, self.returns, subject, sizes, scale)
+
+
+def _axes(node: ast.Subscript) -> list[ast.expr]:
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+
+
+def _parameter(node: ast.expr) -> tuple[str, list[str]]:
+    match node:
+        case ast.Name(name):
+            return name, []
+        case ast.Subscript(ast.Name(name)):
+            return name, [ast.unparse(axis) for axis in _axes(node)]
+    raise SyntaxError
+
+
+def _validate(form: ast.expr) -> None:
+    match form:
+        case ast.Name(word) if word in _WORDS:
+            pass
+        case ast.Subscript(ast.Name()):
+            for axis in _axes(form):
+                _length(axis, {})
+        case ast.Tuple(parts):
+            for part in parts:
+                _validate(part)
+        case ast.BinOp(part, ast.BitOr(), ast.Constant(None)):
+            _validate(part)
+        case _:
+            raise SyntaxError
+
+
+def _length(axis: ast.expr, sizes: Mapping[str, int]) -> int | None:
+    """None where the student is free to choose."""
+    match axis:
+        case ast.Name(name):
+            return sizes.get(name)
+        case ast.Constant(int(length)):
+            return length
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() as sign, right):
+            a, b = _length(left, sizes), _length(right, sizes)
+            if a is None or b is None:
+                return None
+            return {ast.Add: a + b, ast.Sub: a - b, ast.Mult: a * b}[type(sign)]
+    raise SyntaxError
+
+
+def _conform(value: Any, form: ast.expr, subject: str, sizes: dict[str, int], scale: float) -> Any:
+    match form:
+        case ast.Subscript(ast.Name(name)):
+            shape = [_length(axis, sizes) for axis in _axes(form)]
+            subject = subject if subject.startswith("`") else f"The result {name}"
+            array = real_numbers(value, subject, shape, scale)
+            for axis, length in zip(_axes(form), array.shape, strict=True):
+                if isinstance(axis, ast.Name):
+                    sizes[axis.id] = length
+            return array
+        case ast.Name("float"):
+            return float(real_numbers(value, subject, (), scale))
+        case ast.Name(word):
+            if isinstance(value, np.ndarray) and value.size == 1:
+                value = value.item()
+            if type(value).__name__ != word:
+                raise wrong_kind(value, subject, _WORDS[word])
+            return value
+        case ast.BinOp(part):
+            return None if value is None else _conform(value, part, subject, sizes, scale)
+    assert isinstance(form, ast.Tuple)
+    parts = value
+    if isinstance(value, np.ndarray) and all(isinstance(part, ast.Name) for part in form.elts):
+        parts = value.ravel().tolist()
+    elif isinstance(value, np.ndarray) and value.ndim == 3:
+        parts = list(value)
+    if not isinstance(parts, tuple | list) or len(parts) != len(form.elts):
+        raise wrong_kind(value, subject, f"{len(form.elts)} values, {ast.unparse(form)}")
+    return tuple(
+        _conform(item, part, f"Value {k} of the result", sizes, scale)
+        for k, (item, part) in enumerate(zip(parts, form.elts, strict=True), start=1)
+    )
