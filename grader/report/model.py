@@ -49,6 +49,8 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     score: int | None
     """None on a grader error."""
     max_score: int
+    unseen_points: int = 0
+    """What the real grading adds to `max_score`, when this one ran on a release."""
     sandbox: Sandbox
     notebook: str | None = None
     notes: list[str]
@@ -59,3 +61,10 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     provisional: bool = False
     """A grader error or the wall clock had a say, so the report is never reused."""
     exercises: list[ExerciseResult]
+
+    @property
+    def exit_status(self) -> int:
+        """Of a command that grades one notebook."""
+        if self.status == "grader_error":
+            return 3
+        return 0 if self.status == "graded" and self.score == self.max_score else 1

@@ -51,10 +51,9 @@ def find_submissions(
     assignment: str,
     names: Sequence[str],
     max_bytes: int,
-    unpack_to: Path | None = None,
     ignore: Sequence[Path] = (),
 ) -> list[Entry]:
-    """One entry a student, sorted by id. Zips are read in place, so `unpack_to` stays empty."""
+    """One entry a student, sorted by id. Zips are read in place."""
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist.")

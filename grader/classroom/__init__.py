@@ -1,0 +1,1 @@
+"""Grading a whole class, and the folder that keeps the results."""

@@ -1,0 +1,44 @@
+"""The `grade` command. Each subcommand imports its machinery only when it runs."""
+
+import os
+import sys
+import traceback
+
+import click
+
+from grader.cli.check import check
+from grader.cli.listing import list_
+from grader.cli.run import run
+from grader.errors import GraderError, UsageError
+from grader.runner.threads import ONE_THREAD
+
+
+@click.group(
+    commands=[check, list_, run],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="grade")
+def grade() -> None:
+    """Grade Jupyter notebooks by testing mathematical claims on random inputs."""
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)  # before anything imports NumPy
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        sys.exit(grade.main(prog_name="grade", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(UsageError.exit_status)
+    except click.Abort:
+        sys.exit(130)
+    except (UsageError, GraderError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(GraderError.exit_status)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(GraderError.exit_status)

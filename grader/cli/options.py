@@ -1,0 +1,22 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**53), metavar="N", help="Decides the random cases."
+)
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(1, 512),
+    metavar="N",
+    help="Notebooks to grade at once.  [default: one a core]",
+)
+no_sandbox = click.option(
+    "--no-sandbox",
+    is_flag=True,
+    help="Run notebooks with all of your own rights. The reports record it.",
+)

@@ -1,0 +1,101 @@
+"""One check on one case."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from grader.assignment.compare import input_scale
+from grader.assignment.exercise import Check
+from grader.assignment.signature import Signature
+from grader.judge.plan import Case, own_copy
+from grader.judge.proxy import Conversation, Function, Step
+from grader.runner.process import expect
+from grader.wire import messages as m
+
+_NOTHING = object()
+
+
+class SharedCall:
+    """The reply to a case's obvious call, fetched ahead and decoded once for all its checks."""
+
+    def __init__(self, reply: m.Reply | None = None) -> None:
+        self.reply = reply
+        self.result: Any = _NOTHING
+
+
+class _Sharing(Function):
+    """A check's first obvious call is answered from the shared reply. Later ones are real."""
+
+    def __init__(
+        self, conversation: Conversation, signature: Signature, case: Case, shared: SharedCall
+    ) -> None:
+        super().__init__(conversation, signature, case.scale)
+        self._case = case
+        self._shared: SharedCall | None = shared
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        shared, conversation = self._shared, self._conversation
+        if shared is None or shared.reply is None or kwargs or not self._is_obvious(args):
+            return super().__call__(*args, **kwargs)
+        self._shared = None
+        conversation.steps.append(step := Step(self._signature.name, args, kwargs))
+        if shared.result is _NOTHING:
+            references = conversation.references
+            step.result = conversation.value(shared.reply)
+            result = self._signature.conform(step.result, args, self._scale)
+            if conversation.references > references:
+                shared.reply = None  # an object has state, so each check needs its own
+                return result
+            shared.result = result
+        step.result = shared.result
+        return own_copy(shared.result)
+
+    def _is_obvious(self, args: tuple[Any, ...]) -> bool:
+        values, names = self._case.values, self._signature.parameters or ()
+        if len(args) != len(names):
+            return False
+        if all(arg is values[name] for arg, name in zip(args, names, strict=True)):
+            return True
+        call = self._case.call
+        return call is not None and self._conversation.pack((args, {})) == call.arguments
+
+
+def attempt(
+    conversation: Conversation,
+    signature: Signature,
+    check: Check,
+    case: Case,
+    shared: SharedCall,
+) -> Any:
+    """Run the check's function, and give what it returns. Its calls are left in the steps."""
+    conversation.steps = []
+    input_scale.set(case.scale)
+    if signature.parameters is not None:
+        answer = _Sharing(conversation, signature, case, shared)
+    else:
+        value = conversation.ask(m.Get(m.NOTEBOOK, signature.name))
+        answer = signature.conform(value, (), case.scale)
+    return check.function(answer, **case.arguments(check))
+
+
+def prefetched(conversation: Conversation, cases: list[Case]) -> Iterator[tuple[Case, SharedCall]]:
+    """Each case with its obvious call, many of which are made in one round trip."""
+    while cases:
+        batch = _batch(conversation, cases)
+        yield from zip(cases, batch, strict=False)
+        cases = cases[len(batch) :]
+
+
+def _batch(conversation: Conversation, cases: list[Case]) -> list[SharedCall]:
+    calls: list[m.Call] = []
+    size = 0
+    for case in cases[: m.MAX_BATCH]:
+        if case.call is None or size > 1 << 20:
+            break
+        calls.append(case.call)
+        size += len(case.call.arguments.blob) + len(case.call.arguments.tree)
+    if not calls:
+        return [SharedCall()]
+    replies = expect(
+        m.Results, conversation.link.ask(m.Batch(calls), conversation.call_back)
+    ).replies
+    return [SharedCall(reply) for reply in replies[: len(calls)]] or [SharedCall()]

@@ -1,0 +1,148 @@
+"""Stand-ins through which a check uses the student's code as if it were local."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, NoReturn, Protocol
+
+from grader.assignment.shapes import Mismatch, Opaque, kind_of
+from grader.assignment.signature import Signature
+from grader.assignment.stock import AnswerRaised
+from grader.errors import UsageError
+from grader.runner.process import OnCall, expect
+from grader.student.describe import clip
+from grader.wire import messages as m
+from grader.wire.values import pack, unpack
+
+
+class Link(Protocol):
+    def ask(self, request: m.Question, on_call: OnCall | None = None) -> m.FromStudent: ...
+
+
+class Work(Protocol):
+    """A notebook that has been run."""
+
+    def visit(self, share: float = 1.0) -> AbstractContextManager[Link]: ...
+
+
+@dataclass
+class Step:
+    """A call that a check made, kept for the counterexample."""
+
+    target: "Remote | str"
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    result: object = None
+
+
+class Conversation:
+    """One visit to a notebook. It numbers the functions that the notebook may call back."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.steps: list[Step] = []
+        self.references = 0
+        """How many of the student's objects have been met."""
+        self._functions: list[Callable[..., object]] = []
+
+    def ask(self, question: m.Call | m.Get | m.Bind) -> Any:
+        return self.value(self.link.ask(question, self.call_back))
+
+    def value(self, reply: m.FromStudent) -> Any:
+        if isinstance(reply, m.Raised):
+            if reply.kinds[0] == m.WireError.__name__:
+                raise _cannot_cross(reply.message)
+            raise AnswerRaised(reply)
+        try:
+            return unpack(expect(m.Returned, reply).value, self._remote)
+        except m.WireError as error:
+            raise _cannot_cross(str(error)) from None
+
+    def call(self, owner: int, name: str | None, step: Step, echo: bool = False) -> Any:
+        self.steps.append(step)
+        step.result = self.ask(m.Call(owner, name, self.pack((step.args, step.kwargs)), echo))
+        return step.result
+
+    def pack(self, value: object) -> m.Packed:
+        return pack(value, self._refer)
+
+    def _remote(self, ref: int, type_name: str) -> "Remote":
+        self.references += 1
+        return Remote(self, ref, type_name)
+
+    def _refer(self, value: object) -> int:
+        if isinstance(value, Remote) and value._conversation is self:
+            return ~value._ref  # a negative number is the notebook's own object
+        if not callable(value):
+            raise UsageError(f"Only plain data and functions can be passed, not {kind_of(value)}.")
+        self._functions.append(value)
+        return len(self._functions) - 1
+
+    def call_back(self, call: m.Call) -> m.Reply:
+        """The notebook may call a function that it was given, and do nothing else here."""
+        steps, self.steps = self.steps, []
+        try:
+            args, kwargs = unpack(call.arguments, self._remote)
+            return m.Returned(self.pack(self._functions[call.owner](*args, **kwargs)))
+        except AnswerRaised as error:
+            return m.Raised(error.raised.kinds, clip(f"{error.raised.kinds[0]}: {error}"))
+        except Exception as error:
+            return m.Raised([type(error).__name__], clip(f"{type(error).__name__}: {error}"))
+        finally:
+            self.steps = steps
+
+
+def _cannot_cross(reason: str) -> Mismatch:
+    return Mismatch(f"The result cannot be graded, because {reason}.", "returned too much")
+
+
+class Remote(Opaque):
+    """One of the student's objects. It has attributes and can be called, but equals nothing."""
+
+    def __init__(self, conversation: Conversation, ref: int, type_name: str) -> None:
+        self._conversation = conversation
+        self._ref = ref
+        self._type_name = type_name
+        self._origin: tuple[Remote, str] | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        value = self._conversation.ask(m.Get(self._ref, name))
+        if isinstance(value, Remote):
+            value._origin = (self, name)
+        return value
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._conversation.call(self._ref, None, Step(self, args, kwargs))
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise Mismatch(
+            f"Numbers or other plain data were needed, but the result is {kind_of(self)}.",
+            "returned the wrong kind of value",
+        )
+
+    __array__ = __bool__ = __float__ = __iter__ = __eq__ = __ne__ = _refuse
+    __hash__ = Opaque.__hash__
+
+    def __repr__(self) -> str:
+        return f"<{self._type_name}>"
+
+
+class Function:
+    """The exercise's own function or class. Its results are held to the signature."""
+
+    def __init__(self, conversation: Conversation, signature: Signature, scale: float) -> None:
+        self._conversation = conversation
+        self._signature = signature
+        self._scale = scale
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        step = Step(self._signature.name, args, kwargs)
+        result = self._conversation.call(m.NOTEBOOK, self._signature.name, step)
+        return self._signature.conform(result, args, self._scale)
+
+    def _arguments_after(self, *args: Any) -> tuple[Any, ...]:
+        step = Step(self._signature.name, args, {})
+        after, _ = self._conversation.call(m.NOTEBOOK, self._signature.name, step, echo=True)
+        return tuple(after)

@@ -1,0 +1,1 @@
+"""A student checking their own work: a saved notebook, or a function in a running one."""

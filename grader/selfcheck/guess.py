@@ -1,0 +1,34 @@
+"""Which assignment a student means, when they do not say."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from grader.assignment.settings import SETTINGS_FILE, bundled, read_settings
+from grader.errors import UsageError
+from grader.submissions.model import Cell
+from grader.submissions.notebook import read_cells
+
+
+def defined_in(cells: Sequence[Cell]) -> set[str]:
+    return {name for c in cells for name in re.findall(r"\b(?:def|class) +(\w+)", c.source)}
+
+
+def guess_assignment(folder: Path, defined: Collection[str], file_name: str = "") -> Path:
+    """The one in or above `folder`; else the bundled one whose handout has most of `defined`."""
+    for candidate in (folder.resolve(), *folder.resolve().parents):
+        if (candidate / SETTINGS_FILE).is_file():
+            return candidate
+
+    def likeness(assignment: Path) -> tuple[int, bool]:
+        handout = assignment / (read_settings(assignment).handout or "")
+        names = defined_in(read_cells(handout.name, handout.read_bytes()))
+        return len(names.intersection(defined)), assignment.name in file_name.lower()
+
+    ranked = sorted((likeness(assignment), assignment) for assignment in bundled())
+    if not ranked or not any(ranked[-1][0]):
+        raise UsageError(
+            "It is not clear which assignment this is. Work in the folder that your instructor"
+            " gave you, or name the assignment."
+        )
+    return ranked[-1][1]

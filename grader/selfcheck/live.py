@@ -1,0 +1,108 @@
+"""Checks from inside a running notebook: Jupyter, Colab or VS Code."""
+
+import functools
+import os
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+from grader.assignment.load import load_assignment, modules_in
+from grader.assignment.settings import find_assignment
+from grader.errors import GraderError, UsageError
+from grader.judge.judge import fresh_seed
+from grader.judge.marking import Marker
+from grader.judge.notes import Outline
+from grader.judge.proxy import Link
+from grader.judge.solution import Plans, Solution
+from grader.judge.trial import Setting
+from grader.report.terminal import exercise_lines
+from grader.runner.launcher import Launcher
+from grader.runner.process import OnCall
+from grader.runner.runner import Runner
+from grader.selfcheck.guess import guess_assignment
+from grader.student.namespace import Namespace
+from grader.wire import messages as m
+
+
+def check(exercise: object, *, assignment: str | None = None) -> None:
+    """Check one exercise as this notebook now defines it. Give its name, or the function itself.
+
+    It prints the result and raises nothing. When the notebook is graded it does nothing.
+    """
+    name = exercise if isinstance(exercise, str) else getattr(exercise, "__name__", repr(exercise))
+    notebook = sys.modules["__main__"]
+    try:
+        if assignment:
+            folder = find_assignment(assignment)
+        else:
+            folder = guess_assignment(Path.cwd(), {name, *vars(notebook)})
+        edits = tuple(path.stat().st_mtime_ns for path in modules_in(folder))
+        print("\n".join(_check(_plans(folder, edits), name, notebook)))
+    except (UsageError, GraderError) as error:
+        print(error)
+
+
+def check_notebook(path: str, *, assignment: str | None = None) -> None:
+    """Grade the saved notebook from a clean start, as `grade check` does, and print the result."""
+    if not Path(path).exists():
+        print(f"There is no {path} here. Save the notebook, and give its file name.")
+        return
+    options = ["--assignment", assignment] if assignment else []
+    command = [sys.executable, "-P", "-m", "grader", "check", *options, "--", path]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    print(done.stdout + done.stderr, end="")
+
+
+@functools.lru_cache(maxsize=4)
+def _plans(folder: Path, edits: tuple[int, ...]) -> Plans:
+    """Kept until a file is edited, so that a counterexample stays put while it is worked on."""
+    return Plans(load_assignment(folder), fresh_seed())
+
+
+def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
+    assignment = plans.assignment
+    (exercise,) = assignment.select([name])
+    if not exercise.checks:
+        return [f"`{name}` is checked only in the real grading."]
+    with ExitStack() as stack:
+        solution = Solution(assignment, lambda: Runner.unconfined(stack.enter_context(Launcher())))
+        with solution:
+            setting = Setting(assignment, _Live(notebook), Outline([], {}), solution)
+            # Follow-through would rebind names in the very notebook that the student is using.
+            marker = Marker(setting, plans, follow_through=False)
+            lines = exercise_lines(marker.mark(exercise))
+    return lines + list(dict.fromkeys(v.cause for v in marker.verdicts if v.cause))
+
+
+class _Live:
+    """The running notebook, questioned as a student's process is, but with no limits."""
+
+    def __init__(self, notebook: ModuleType) -> None:
+        self._namespace = Namespace(notebook, self._call_back)
+        self._on_call: OnCall | None = None
+
+    @contextmanager
+    def visit(self, share: float = 1.0) -> Iterator[Link]:
+        # A print or a warning would be repeated for every case.
+        with (
+            Path(os.devnull).open("w", encoding="utf-8") as nowhere,
+            redirect_stdout(nowhere),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            yield self
+
+    def ask(self, request: m.Question, on_call: OnCall | None = None) -> m.FromStudent:
+        self._on_call = on_call or self._on_call
+        reply = self._namespace.answer(request)
+        for last in reply.replies[-1:] if isinstance(reply, m.Results) else [reply]:
+            if isinstance(last, m.Raised) and last.kinds[0] == "KeyboardInterrupt":
+                raise KeyboardInterrupt  # the stop button, which must stop the whole check
+        return reply
+
+    def _call_back(self, call: m.Call) -> m.Reply:
+        assert self._on_call is not None
+        return self._on_call(call)
