@@ -5,12 +5,12 @@ import click
 from grader.cli import options
 
 
-@click.command()
+@click.command("check")
 @click.argument("notebook", type=options.PATH)
 @click.option("--assignment", metavar="ASSIGNMENT", help="A bundled name or a folder.")
 @click.option("--only", metavar="ID", multiple=True, help="Check just this exercise.")
 @options.seed
-def check(notebook: Path, assignment: str | None, only: tuple[str, ...], seed: int | None) -> int:
+def command(notebook: Path, assignment: str | None, only: tuple[str, ...], seed: int | None) -> int:
     """Check your own NOTEBOOK, and see what to fix.
 
     Without --assignment it is the one whose folder holds the notebook, or else the bundled one

@@ -6,14 +6,14 @@ import click
 from grader.cli import options
 
 
-@click.command()
+@click.command("run")
 @click.argument("assignment")
 @click.argument("submissions", nargs=-1, required=True, type=options.PATH)
 @click.option("--out", type=options.PATH, default="results", show_default=True, metavar="DIR")
 @options.seed
 @options.jobs
 @options.no_sandbox
-def run(
+def command(
     assignment: str,
     submissions: tuple[Path, ...],
     out: Path,

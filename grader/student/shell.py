@@ -70,7 +70,7 @@ class Shell(InteractiveShell):
 
     def transform_ast(self, node: ast.Module) -> Any:
         self._statements += node.body
-        return super().transform_ast(node)
+        return super().transform_ast(node)  # type: ignore[no-untyped-call]
 
     def system(self, cmd: str) -> None:
         """Run `!cmd` without the terminal that IPython wants for it."""
@@ -95,7 +95,7 @@ class Shell(InteractiveShell):
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
         if magic_name == "timeit":
             line = _once(line)
-        return super().run_cell_magic(magic_name, line, cell)
+        return super().run_cell_magic(magic_name, line, cell)  # type: ignore[no-untyped-call]
 
     def ask_exit(self) -> NoReturn:
         raise SystemExit

@@ -3,7 +3,7 @@ import click
 
 @click.command("list")
 @click.argument("assignment", required=False)
-def list_(assignment: str | None) -> None:
+def command(assignment: str | None) -> None:
     """List the bundled assignments, or the exercises of ASSIGNMENT."""
     from grader.assignment.load import load_assignment
     from grader.assignment.settings import bundled, find_assignment
