@@ -10,11 +10,13 @@ import yaml
 from msgspec import Meta, Struct
 
 import grader
+from grader.assignment.deadline import Deadline
 from grader.errors import UsageError
 from grader.runner.limits import Limits
 
 SETTINGS_FILE = "assignment.yaml"
 BUNDLED = Path(grader.__file__).resolve().parent.parent / "exercises"
+_SECTIONS: dict[str, type[Struct]] = {"limits": Limits, "deadline": Deadline}
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -28,6 +30,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     libraries: list[str] = []
     """What students may import. Grading does not start without them."""
     limits: Limits = Limits()
+    deadline: Deadline | None = None
 
 
 def bundled() -> list[Path]:
@@ -92,9 +95,13 @@ def _explain(error: str, raw: Any) -> str:
     problem, _, place = error.partition(" - at `$.")
     keys = re.findall(r"[a-z_]+", place)
     if unknown := re.search(r"unknown field `(.*)`", problem):
-        known = list((Limits if keys == ["limits"] else Settings).__struct_fields__)
+        known = list(_SECTIONS.get(".".join(keys), Settings).__struct_fields__)
         advice = did_you_mean(unknown[1], known) or f" The settings are {', '.join(known)}."
         return f"`{unknown[1]}` is not a setting.{advice}"
+    if keys == ["deadline"]:
+        if isinstance(raw["deadline"], dict):
+            return f"`deadline`: {problem}"
+        return "`deadline` takes indented lines: `due:`, `zone:` and `penalty:`."
     if not keys:
         return "it should be lines of the form `setting: value`."
     for key in keys:

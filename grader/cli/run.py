@@ -27,7 +27,7 @@ def command(
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment
         from grader.assignment.settings import find_assignment
-        from grader.classroom.pool import grade_all
+        from grader.classroom.pool import map_unordered
         from grader.gradebook.table import write_table
         from grader.judge.judge import Judge, fresh_seed
         from grader.report.files import to_yaml
@@ -49,7 +49,24 @@ def command(
         runner = Runner.unconfined(launcher) if no_sandbox else Runner.confined(launcher, private)
         judge = Judge(loaded, runner, fresh_seed() if seed is None else seed)
         rows = []
-        reports = grade_all(judge, entries, jobs or default_jobs(limits))
+        from grader.classroom.course import Course
+        from grader.classroom.lateness import Receipt
+        from grader.classroom.results import Results
+
+        results = Results.create(out, Course.of(loaded, judge.seed))
+        judge.prepare()
+        graded = map_unordered(
+            lambda entry: judge.grade(entry.load()),
+            entries,
+            jobs or default_jobs(limits),
+            launcher.forks,
+        )
+        reports = (
+            results.finalize(
+                results.store(r, e.load(), Receipt(name=e.name, submitted=e.submitted, late=e.late))
+            )
+            for e, r in graded
+        )
         with click.progressbar(reports, len(entries), file=sys.stderr) as progress:
             for report in progress:
                 (out / "reports" / f"{report.student}.yaml").write_bytes(to_yaml(report))

@@ -68,11 +68,11 @@ def _matchings(
             raise UsageError(f"{book.table.path} has no column {id_column!r}. Check --id-column.")
         columns = name_columns = [chosen]
 
-    ids = [_id_key(grade.student) for grade in grades]
+    ids = [id_key(grade.student) for grade in grades]
     by_mailbox = not any("@" in student for student in ids)
     by_id = []
     for column in columns:
-        keys = [_id_key(book.id_of(row, column)) for row in book.students]
+        keys = [id_key(book.id_of(row, column)) for row in book.students]
         keys = [key.partition("@")[0] for key in keys] if by_mailbox else keys
         by_id.append(_pair(header[column], ids, keys))
     yield from by_id
@@ -99,7 +99,7 @@ def _pair(by: str, grade_keys: Sequence[str], student_keys: Sequence[str]) -> Ma
     return matching
 
 
-def _id_key(text: str) -> str:
+def id_key(text: str) -> str:
     """A spreadsheet drops an id's leading zeros, or gives it a decimal."""
     number = re.fullmatch(r"0*(\d+)(?:\.0)?", text)
     return number[1] if number else unicodedata.normalize("NFKC", text).casefold()

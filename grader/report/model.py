@@ -38,12 +38,60 @@ class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
     checks: list[CheckResult]
 
 
+class Lateness(Struct, kw_only=True, omit_defaults=True):
+    """When the work was handed in, beside when it was due."""
+
+    status: Literal["on_time", "late", "unknown"]
+    submitted: str | None = None
+    """ISO 8601. It has no offset when neither the LMS nor the assignment gives a zone."""
+    due: str | None = None
+    """ISO 8601, with this student's extension."""
+    days: int | None = None
+    """Days late, each one counted as it starts. None when only the fact is known."""
+    note: str | None = None
+    """Why the status or the days are not known."""
+
+
+class Mark(Struct, kw_only=True, omit_defaults=True):
+    """What one exercise or written question finally counts for."""
+
+    id: str
+    score: float | None
+    """With the weight applied, as in `max_score`. None while it waits for a mark."""
+    max_score: float
+    written: bool = False
+    manual: bool = False
+    """A person gave the points."""
+    weight: float = 1
+    """0 when it is dropped."""
+    comment: str | None = None
+
+
+class Final(Struct, kw_only=True, omit_defaults=True):
+    """The grade after a person's marks and the late penalty."""
+
+    score: float | None
+    """None for work that was not graded, until a person gives points. Unmarked questions add 0."""
+    max_score: float
+    late_penalty: float = 0
+    """Points already taken off `score`."""
+    manual: bool = False
+    """A person set `score` itself."""
+    comment: str | None = None
+    unmarked: list[str] = []
+    """The ids that still wait for a person."""
+    marks: list[Mark] = []
+    """Every written question, and each exercise that a person has marked, weighted or commented."""
+
+
 class Report(Struct, kw_only=True, omit_defaults=True):
-    """The automatic grading of one submission."""
+    """The grading of one submission. All but `lateness` and `final` is automatic."""
 
     format: Literal[1]
     assignment: str
     student: str
+    name: str | None = None
+    """The student's name, where the LMS gives it."""
     seed: int
     status: ReportStatus
     score: int | None
@@ -60,6 +108,10 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     missing_modules: list[str] = []
     provisional: bool = False
     """A grader error or the wall clock had a say, so the report is never reused."""
+    lateness: Lateness | None = None
+    """None when there is no deadline, and nothing is known about the time."""
+    final: Final | None = None
+    """Present in every report of a results folder."""
     exercises: list[ExerciseResult]
 
     @property

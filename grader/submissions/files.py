@@ -20,6 +20,8 @@ from grader.submissions.model import Unreadable
 from grader.submissions.names import is_clutter
 
 LINK = "is a link, and only links to the submission's own files are followed"
+RESULTS_MARK = ".grade"
+"""The folder inside every results folder."""
 
 _ZIP_ERRORS = (BadZipFile, EOFError, NotImplementedError, ValueError, struct.error, zlib.error)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
@@ -94,7 +96,7 @@ def list_folder(root: Path, ignore: Collection[Path] = ()) -> Iterator[File]:
         except OSError as error:
             yield File(f"{prefix}*", refusal=f"cannot be read: {error.strerror}")
             continue
-        if prefix and ("pyvenv.cfg" in names or "conda-meta" in names):
+        if prefix and not {"pyvenv.cfg", "conda-meta", RESULTS_MARK}.isdisjoint(names):
             continue
         if prefix:
             yield File(prefix)

@@ -1,0 +1,71 @@
+"""Whether work was late, and what that costs."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from grader.assignment.deadline import Deadline
+from grader.report.model import Lateness
+
+_DAY = timedelta(days=1)
+
+
+class Receipt(Struct, frozen=True, kw_only=True):
+    """What the LMS, or whoever took the work, says about it."""
+
+    name: str | None = None
+    submitted: datetime | None = None
+    late: bool | None = None
+    """The LMS's own verdict, where it gives no time."""
+
+
+def lateness_of(
+    receipt: Receipt,
+    deadline: Deadline | None,
+    extension: datetime | None = None,
+    days_late: int | None = None,
+) -> Lateness | None:
+    """`days_late` is a person's word, which settles it."""
+    if not (deadline or extension or receipt.submitted or receipt.late or days_late):
+        return None
+    deadline = deadline or Deadline()
+    due, submitted = extension or deadline.due_time(), receipt.submitted
+    if submitted and not submitted.tzinfo:
+        submitted = submitted.replace(tzinfo=deadline.tzinfo())
+    lateness = Lateness(
+        status="unknown",
+        submitted=submitted.isoformat(timespec="seconds") if submitted else None,
+        due=due.isoformat(timespec="seconds") if due else None,
+    )
+    if days_late is None and due and submitted and submitted.tzinfo:
+        days_late = _days_late(submitted - timedelta(minutes=deadline.grace_minutes), due)
+
+    if days_late is not None:
+        lateness.status, lateness.days = "late" if days_late else "on_time", days_late or None
+    elif receipt.late is False:
+        lateness.status = "on_time"
+    elif receipt.late and not extension:
+        lateness.status, lateness.note = "late", "The LMS does not say by how much."
+    elif receipt.late:
+        lateness.note = "The LMS calls it late, but does not say whether it met the extension."
+    elif submitted:
+        lateness.note = "No deadline is set."
+    else:
+        lateness.note = "The time of handing in is not known."
+    return lateness
+
+
+def late_penalty(lateness: Lateness | None, deadline: Deadline | None, maximum: float) -> float:
+    """Work that is late by an unknown time is late by one day at least."""
+    if not (lateness and deadline and lateness.status == "late"):
+        return 0
+    penalty = deadline.penalty_on(maximum)
+    return min(penalty.points * ((lateness.days or 1) if penalty.per_day else 1), penalty.cap)
+
+
+def _days_late(submitted: datetime, due: datetime) -> int:
+    """Days go by the deadline's own clock, so one may have 23 or 25 hours."""
+    if submitted.astimezone(UTC) <= due.astimezone(UTC):
+        return 0
+    return max(1, math.ceil((submitted.astimezone(due.tzinfo) - due) / _DAY))
