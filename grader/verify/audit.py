@@ -1,0 +1,132 @@
+"""The audit's questions, shared out over the cores."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from random import Random
+
+from grader.assignment.exercise import Exercise
+from grader.assignment.shapes import TOLERANCE
+from grader.classroom.pool import WorkerDied, map_unordered
+from grader.errors import UsageError
+from grader.judge.judge import Judge
+from grader.judge.notes import Outline
+from grader.report.terminal import failure_lines
+from grader.verify.bench import Bench
+from grader.verify.cases import inspect_cases
+from grader.verify.findings import Audit, Finding, Stage, listed
+from grader.verify.freedom import ANYTHING, Yardstick, declared
+from grader.verify.handout import try_handout
+from grader.verify.idle import breakdowns, try_idle_answers
+from grader.verify.mutants import mutants
+from grader.verify.source import Source
+
+MAX_MUTANTS = 200
+"""Of one exercise. A table of numbers in the solution can give thousands."""
+
+
+def audit(judge: Judge, seeds: int, jobs: int) -> Audit:
+    """The solution meets `seeds` seeds, from the judge's upwards. All else meets the first."""
+    assignment = judge.assignment
+    if assignment.solution is None:
+        raise UsageError(
+            f"{assignment.folder} has no solution to verify the checks with. Add solution.py or"
+            " solution.ipynb. If this is a release, verify the folder that it was made from."
+        )
+    source = Source(assignment)
+    tasks: list[Callable[[], Audit]] = [
+        lambda: Audit(solution=_run_solution(judge, source), handout=try_handout(judge))
+    ]
+    for exercise in judge.exercises:
+        free = declared(source, exercise.id)
+        tasks.append(partial(_attack, judge, source, exercise, free))
+    tasks += [partial(_try_seeds, judge, source, exercise, seeds) for exercise in judge.exercises]
+
+    parts = dict(map_unordered(operator.call, tasks, jobs, judge.runner.launcher.forks))
+    whole = Audit(solution=Stage(seeds))
+    for task in tasks:
+        if isinstance(part := parts[task], WorkerDied):
+            raise part
+        whole.add(part)
+    return whole
+
+
+def _run_solution(judge: Judge, source: Source) -> Stage:
+    assignment = judge.assignment
+    with judge.runner.open(source.cells, source.files, assignment.settings.limits) as session:
+        notes = Outline(source.cells, session.outcomes).notes(assignment.names)
+    return Stage(findings=[Finding("warning", "the solution", note) for note in notes])
+
+
+def _try_seeds(judge: Judge, source: Source, exercise: Exercise, count: int) -> Audit:
+    seeds = range(judge.seed, judge.seed + count)
+    with Bench(judge, source, exercise) as bench:
+        outcomes = {s: bench.reference if s == judge.seed else bench.on_seed(s) for s in seeds}
+    lost = {seed: outcome for seed, outcome in outcomes.items() if not outcome.is_full}
+    if not lost:
+        return Audit()
+    seed, outcome = next(iter(lost.items()))
+    check = next(c for c in outcome.result.checks if c.status not in ("passed", "skipped"))
+    text = (
+        f"The solution loses points on {len(lost)} of {count} seeds, so right answers would too."
+        f" With --seed {seed} it does not pass `{check.name}`:"
+    )
+    detail = tuple(outcome.causes[:1] or failure_lines(check))
+    return Audit(solution=Stage(findings=[Finding("weakness", exercise.id, text, detail=detail)]))
+
+
+def _attack(judge: Judge, source: Source, exercise: Exercise, free: set[str]) -> Audit:
+    with Bench(judge, source, exercise) as bench:
+        if not bench.reference.is_full:
+            skipped = Stage(skipped="the solution must pass first")
+            return Audit(idle=skipped, mutants=skipped, cases=skipped)
+        tolerance = max(TOLERANCE, *(check.tolerance or 0 for check in exercise.checks))
+        yardstick = Yardstick(bench.reference.replies, tolerance)
+        return Audit(
+            idle=try_idle_answers(bench, yardstick, free, judge.seed + 1),
+            mutants=_try_mutants(bench, yardstick, free, judge.seed),
+            cases=inspect_cases(bench),
+        )
+
+
+def _try_mutants(bench: Bench, yardstick: Yardstick, free: set[str], seed: int) -> Stage:
+    name = bench.exercise.id
+    every = mutants(bench.source, name)
+    chosen = sorted(Random(seed).sample(range(len(every)), min(len(every), MAX_MUTANTS)))
+    findings = []
+    if len(chosen) < len(every):
+        text = f"Only {len(chosen)} of its {len(every)} mutants were tried. --seed picks others."
+        findings.append(Finding("warning", name, text))
+    if not bench.source.defining(name):
+        text = "No plain Python in the solution defines it, so no mutants could be made."
+        findings.append(Finding("warning", name, text))
+    uncaught = []
+    differences: set[str] = set()
+    for mutant in (every[k] for k in chosen):
+        outcome = bench.mutated(mutant)
+        findings += breakdowns(outcome)
+        if not outcome.is_full:
+            continue
+        if yardstick.agrees(outcome.replies):
+            findings.append(Finding("same", name, edit=mutant.edit))
+        elif yardstick.agrees(outcome.replies, free):
+            findings.append(Finding("free", name, edit=mutant.edit))
+        else:
+            uncaught.append(mutant.edit)
+            differences.update(yardstick.difference(outcome.replies))
+    findings += [Finding("weakness", name, _remedy(name, differences), e) for e in uncaught]
+    return Stage(len(chosen), findings)
+
+
+def _remedy(name: str, differences: set[str]) -> str:
+    words = [ANYTHING] if ANYTHING in differences else sorted(differences)
+    marker = f"`# verify: free {', '.join(words)}` in the solution's `{name}`"
+    if words == [ANYTHING]:
+        return (
+            "Code that returns something other than the solution does earns full marks. Add a check that"
+            f" it fails, such as `.matches_solution()`. If it is right too, write {marker}."
+        )
+    return (
+        f"A result with another {listed(words, 'or')} earns full marks. Add a check of the"
+        f" {listed(words)}. If the statement leaves that free, write {marker}."
+    )

@@ -1,0 +1,61 @@
+"""A check should be tried on about as many cases as its author thinks."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+from hypothesis.errors import UnsatisfiedAssumption
+
+from grader.assignment.cases import is_fixed
+from grader.assignment.exercise import Check
+from grader.judge.attempt import attempt, prefetched
+from grader.judge.plan import Group
+from grader.judge.proxy import Conversation
+from grader.verify.bench import Bench
+from grader.verify.findings import Finding, Stage, listed
+
+
+def inspect_cases(bench: Bench) -> Stage:
+    warnings = [
+        Finding("warning", bench.exercise.id, text)
+        for group in bench.plan.groups
+        for text in (*_wasted_draws(bench, group), *_skipped_cases(bench, group))
+    ]
+    return Stage(len(bench.exercise.checks), warnings)
+
+
+def _wasted_draws(bench: Bench, group: Group) -> Iterator[str]:
+    inputs, drawn, distinct = group.checks[0].inputs, group.drawn, len(group.cases)
+    names = listed([f"`{check.name}`" for check in group.checks])
+    draws = distinct + drawn.duplicates + drawn.filtered
+    if 2 * drawn.filtered > draws:
+        yield (
+            f"The strategies of {names} filtered out {drawn.filtered} of {draws} draws. Build valid"
+            " inputs directly."
+        )
+    elif 2 * distinct < inputs.count and not is_fixed(inputs.given):
+        fewer = f", or set `cases={distinct}`" if inputs is bench.exercise.inputs else ""
+        yield (
+            f"The cases of {names} are mostly duplicates: {draws} draws gave {distinct} of the"
+            f" {inputs.count} wanted. Widen the strategies{fewer}."
+        )
+
+
+def _skipped_cases(bench: Bench, group: Group) -> Iterator[str]:
+    signature = bench.exercise.signature
+    tested: Counter[Check] = Counter()
+    with bench.session.visit() as link, np.errstate(all="ignore"):
+        conversation = Conversation(link)
+        for case, shared in prefetched(conversation, group.cases):
+            for check in group.checks:
+                with suppress(UnsatisfiedAssumption):
+                    attempt(conversation, signature, check, case, shared)
+                    tested[check] += bool(conversation.steps) or signature.parameters is None
+    for check in group.checks:
+        if 2 * tested[check] < len(group.cases):
+            yield (
+                f"`{check.name}` tests the answer on only {tested[check]} of its {len(group.cases)}"
+                " cases, and skips the rest by `assume` or `return`. Give it inputs of its own with"
+                " `given=`."
+            )

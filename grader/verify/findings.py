@@ -1,0 +1,67 @@
+"""What an audit found."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The lines that a mutant changes."""
+
+    place: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A weakness fails the audit. `same` and `free` are mutants that are right answers."""
+
+    kind: Literal["weakness", "warning", "same", "free"]
+    subject: str
+    text: str = ""
+    edit: Edit | None = None
+    detail: tuple[str, ...] = ()
+    """Lines to show as they are."""
+
+
+@dataclass
+class Stage:
+    """One of the audit's questions."""
+
+    tried: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    skipped: str | None = None
+    """Why it could not be asked."""
+
+    @property
+    def weaknesses(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind == "weakness"]
+
+
+@dataclass
+class Audit:
+    solution: Stage = field(default_factory=Stage)
+    handout: Stage = field(default_factory=Stage)
+    idle: Stage = field(default_factory=Stage)
+    mutants: Stage = field(default_factory=Stage)
+    cases: Stage = field(default_factory=Stage)
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [self.solution, self.handout, self.idle, self.mutants, self.cases]
+
+    @property
+    def exit_status(self) -> int:
+        return int(any(stage.weaknesses for stage in self.stages))
+
+    def add(self, part: "Audit") -> None:
+        for stage, more in zip(self.stages, part.stages, strict=True):
+            stage.tried += more.tried
+            stage.findings += more.findings
+            stage.skipped = stage.skipped or more.skipped
+
+
+def listed(words: list[str], conjunction: str = "and") -> str:
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -1,0 +1,28 @@
+"""The untouched handout must earn nothing."""
+
+from grader.judge.judge import Judge
+from grader.submissions.model import Unreadable
+from grader.submissions.notebook import read_cells
+from grader.verify.findings import Finding, Stage
+from grader.verify.idle import unearned
+
+
+def try_handout(judge: Judge) -> Stage:
+    handout = judge.assignment.handout
+    if handout is None:
+        return Stage(skipped="the assignment has none")
+    try:
+        cells = read_cells(handout.name, handout.read_bytes())
+    except Unreadable as error:
+        return Stage(1, [Finding("weakness", "the handout", str(error))])
+    report = judge.grade_cells(cells, {})
+    findings = []
+    for result in report.exercises:
+        if result.score == result.max_score:
+            text = "earns full marks. Take the answer out of it, or add a check that it fails."
+        elif result.score:
+            text = unearned([result])
+        else:
+            continue
+        findings.append(Finding("weakness", result.id, f"The untouched handout {text}"))
+    return Stage(1, findings)

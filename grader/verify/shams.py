@@ -1,0 +1,85 @@
+"""Answers that show no understanding. This file runs in the solution's process, on its own."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Fill = Callable[[tuple[int, ...]], Any]
+zeros: Fill = np.zeros
+ones: Fill = np.ones
+
+
+def identity(shape: tuple[int, ...]) -> Any:
+    """Its first column for a vector, and 1 for a number."""
+    rows, columns = (*shape, 1, 1)[:2]
+    return np.eye(rows, columns).reshape(shape) if len(shape) <= 2 else np.ones(shape)
+
+
+def shaped_like(right: Any, fill: Fill) -> Any:
+    """The form of the `right` answer without its content, even through calls and attributes."""
+    if callable(right):
+        return lambda *args, **kwargs: shaped_like(_result(right, args, kwargs), fill)
+    if isinstance(right, bool | np.bool_ | str | None):
+        return fill(()).item()  # any other choice would give away a right verdict
+    if isinstance(right, int | float | complex | np.number):
+        return type(right)(fill(()))
+    if isinstance(right, dict):
+        return {key: shaped_like(value, fill) for key, value in right.items()}
+    if isinstance(right, tuple | list | set):
+        kind = (
+            tuple if isinstance(right, tuple) else type(right)
+        )  # a named tuple is built otherwise
+        return kind(shaped_like(part, fill) for part in right)
+    if isinstance(right, np.ndarray):
+        return fill(right.shape)
+    if hasattr(right, "iloc"):
+        blank = right.astype(object)
+        blank.iloc[:] = fill(right.shape)
+        return blank.infer_objects()
+    return _Hollow(right, fill)
+
+
+class _Hollow:
+    def __init__(self, right: object, fill: Fill) -> None:
+        self._get = lambda name: shaped_like(getattr(right, name), fill)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._get(name)
+
+
+def _result(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    try:
+        return function(*copy.deepcopy(args), **kwargs)
+    except Exception:
+        return None
+
+
+def always(value: object) -> Callable[..., Any]:
+    return lambda *args, **kwargs: copy.deepcopy(value)
+
+
+def raising(kinds: list[str]) -> Callable[..., Any]:
+    """`kinds` names the exception's class, then its bases."""
+    error: type[Exception] = Exception
+    for kind in reversed(kinds):
+        error = type(kind, (error,), {})
+
+    def answer(*args: object, **kwargs: object) -> None:
+        raise error
+
+    return answer
+
+
+def echo(position: int, right: Any, slot: int | None = None) -> Callable[..., Any]:
+    """Returns an argument: alone, or in one `slot` of a tuple that is otherwise zeros."""
+
+    def answer(*args: Any, **kwargs: Any) -> Any:
+        if slot is None:
+            return args[position]
+        parts = list(shaped_like(right, zeros)(*args, **kwargs))
+        parts[slot] = args[position]
+        return tuple(parts)
+
+    return answer

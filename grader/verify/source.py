@@ -1,0 +1,182 @@
+"""The solution's code as top-level statements, and which of them an exercise rests on."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from grader.assignment.load import Assignment
+
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+IMPORTS = (ast.Import, ast.ImportFrom)
+_MAGIC = re.compile(r"(?m)^([ \t]*)(?:(?:\w+ *= *)?(?:%%?[a-z]|!(?!=)).*|\?+[\w.]+|[\w.]+\?+)$")
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A code cell of the solution, or a module that it imports from the assignment's folder."""
+
+    file: str
+    text: str
+    cell: int | None = None
+    """The index among the solution's cells. None for a module."""
+    lines_before: int = 0
+
+    def place(self, line: int) -> str:
+        if self.cell is not None and self.file.endswith(".ipynb"):
+            return f"{self.file}, cell {self.cell + 1}, line {line}"
+        return f"{self.file}:{self.lines_before + line}"
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    unit: Unit
+    node: ast.stmt
+
+    @property
+    def lines(self) -> slice:
+        first = min(node.lineno for node in [self.node, *getattr(self.node, "decorator_list", [])])
+        return slice(first - 1, self.node.end_lineno)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.unit.text.split("\n")[self.lines])
+
+    @cached_property
+    def binds(self) -> set[str]:
+        """The global names that it sets or may change."""
+        return set(_bound(self.node))
+
+    @cached_property
+    def reads(self) -> set[str]:
+        return _read(self.node)
+
+    @cached_property
+    def members(self) -> set[str]:
+        """The names that it may take from a module."""
+        nodes = list(ast.walk(self.node))
+        attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        return attributes | {node.name for node in nodes if isinstance(node, ast.alias)}
+
+
+class Source:
+    def __init__(self, assignment: Assignment) -> None:
+        assert assignment.solution is not None
+        self.cells = assignment.solution_cells()
+        self.files = assignment.solution_files()
+        self._exercises = set(assignment.names)
+        whole, start = assignment.solution.read_text("utf-8", "replace"), 0
+        own: list[Statement] = []
+        for index, cell in enumerate(self.cells):
+            start = max(whole.find(cell.source, start), start)
+            if cell.kind == "code":
+                before = whole.count("\n", 0, start)
+                own += _statements(Unit(assignment.solution.name, cell.source, index, before))
+        self.statements = [*self._imported(own), *own]
+
+    def defining(self, name: str) -> list[Statement]:
+        return [statement for statement in self.statements if name in statement.binds]
+
+    def behind(self, name: str) -> list[Statement]:
+        """What defines `name`, and all that this uses, in order."""
+        found = self.defining(name)
+        for user in found:
+            found += [used for used in self._used_by(user) if used not in found]
+        return [statement for statement in self.statements if statement in found]
+
+    def owned_by(self, name: str) -> list[Statement]:
+        """As `behind`, without other exercises' answers, which are audited under their own name."""
+        found = self.defining(name)
+        for user in found:
+            helpers = [used for used in self._used_by(user) if not used.binds & self._exercises]
+            found += [helper for helper in helpers if helper not in found]
+        return [statement for statement in self.statements if statement in found]
+
+    def _used_by(self, user: Statement) -> Iterator[Statement]:
+        for other in self.statements:
+            is_module = other.unit.cell is None
+            if other is user and not is_module and not isinstance(user.node, DEFINITIONS):
+                return  # unlike a function, it has run before the later statements do
+            if other.binds & (user.reads | user.members if is_module else user.reads):
+                yield other
+
+    def _imported(self, own: Sequence[Statement]) -> list[Statement]:
+        modules = {
+            ".".join(PurePosixPath(file).with_suffix("").parts).removesuffix(".__init__"): file
+            for file in self.files
+            if file.endswith(".py")
+        }
+        found = list(own)
+        for statement in found:
+            for name in _modules(statement):
+                if file := modules.pop(name, None):
+                    text = self.files[file].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+                    found += _statements(Unit(file, text))
+        return found[len(own) :]
+
+
+def parse(text: str) -> ast.Module | None:
+    """Magics are blanked out, so that the Python around them stays where it is."""
+    blanked = _MAGIC.sub(r"\1pass", text.replace("%time ", "if 1: "))
+    for version in (text, blanked):
+        with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+            return ast.parse(version)
+    return None
+
+
+def _statements(unit: Unit) -> list[Statement]:
+    tree = parse(unit.text)
+    return [Statement(unit, node) for node in tree.body] if tree else []
+
+
+def _modules(statement: Statement) -> Iterator[str]:
+    """Every dotted name that its imports may load."""
+    for node in ast.walk(statement.node):
+        if isinstance(node, IMPORTS):
+            base: list[str] = []
+            if isinstance(node, ast.ImportFrom):
+                package = PurePosixPath(statement.unit.file).parts[: -node.level]
+                base = [*package, *(node.module.split(".") if node.module else [])]
+            for alias in node.names:
+                parts = [*base, *alias.name.split(".")]
+                yield from (".".join(parts[: k + 1]) for k in range(len(parts)))
+
+
+def _bound(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            yield node.name
+        case ast.alias(name, alias):
+            yield alias or name.partition(".")[0]
+        case ast.Name(name, ast.Store()):
+            yield name
+        case (
+            ast.Subscript(owner, ctx=ast.Store())
+            | ast.Attribute(owner, ctx=ast.Store())
+            | ast.Expr(ast.Call(ast.Attribute(owner)))
+        ):
+            while isinstance(owner, ast.Subscript | ast.Attribute):
+                owner = owner.value
+            if isinstance(owner, ast.Name):
+                yield owner.id
+        case ast.comprehension() | ast.Lambda():
+            pass
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _bound(child)
+
+
+def _read(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.Name):
+        return {node.id}
+    names = set().union(*map(_read, ast.iter_child_nodes(node)))
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+        for inner in ast.walk(node):
+            match inner:
+                case ast.arg(local) | ast.Name(local, ast.Store()):
+                    names.discard(local)
+    return names
