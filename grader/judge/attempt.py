@@ -1,5 +1,6 @@
 """One check on one case."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from grader.runner.process import expect
 from grader.wire import messages as m
 
 _NOTHING = object()
+# Checks skip a case with `assume`, which Hypothesis expects only under its own `@given`.
+warnings.filterwarnings("ignore", "Using `(assume|reject)` outside a property-based test")
 
 
 class SharedCall:
