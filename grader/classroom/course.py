@@ -23,6 +23,8 @@ class Course(Struct, frozen=True, kw_only=True):
     """The fingerprint of all that decides a report, apart from the submission."""
     unfinished: bool = False
     """A run is under way, or was interrupted."""
+    sources: list[str] = []
+    """Submissions that lie in the assignment's folder, and are no part of it."""
 
     @classmethod
     def of(cls, assignment: "Assignment", seed: int, setup: str = "") -> "Course":

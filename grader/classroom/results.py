@@ -14,6 +14,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.classroom.course import Course
 from grader.classroom.final import finalize
@@ -83,17 +84,25 @@ class Results:
     @classmethod
     def create(cls, folder: Path, course: Course) -> "Results":
         """Start the folder, or bring it up to date with its assignment. Hold the lock."""
-        if cls.exists(folder) and (theirs := cls(folder).course.assignment) != course.assignment:
-            raise UsageError(
-                f"{folder} holds the results of `{theirs}`, not of `{course.assignment}`."
-                " Give --out another folder."
-            )
+        if cls.exists(folder) and (earlier := cls(folder)).students():
+            theirs = earlier.course
+            is_alike = not theirs.exercises.keys().isdisjoint(course.exercises)
+            if theirs.assignment != course.assignment or not is_alike:
+                raise UsageError(
+                    f"{folder} holds the results of another assignment, `{theirs.assignment}`"
+                    f" ({', '.join(list(theirs.exercises)[:3])}). Give --out another folder."
+                )
         for part in (RESULTS_MARK, f"{RESULTS_MARK}/students", "reports"):
             (folder / part).mkdir(parents=True, exist_ok=True)
             for draft in (*folder.glob(UNFINISHED), *(folder / part).glob(UNFINISHED)):
                 draft.unlink(missing_ok=True)
-        write_atomically(folder / _COURSE, msgspec.json.format(msgspec.json.encode(course)))
+        _save(folder, course)
         return cls(folder)
+
+    def set_unfinished(self, unfinished: bool) -> None:
+        if unfinished != self.course.unfinished:
+            self.course = replace(self.course, unfinished=unfinished)
+            _save(self.folder, self.course)
 
     def students(self) -> list[str]:
         names = os.listdir(self._records)  # noqa: PTH208 (a Path for each costs ten times more)
@@ -194,6 +203,10 @@ class Results:
         if not student or student.startswith(".") or any(sign in student for sign in "/\\:\0"):
             raise UsageError(f"{student!r} cannot be a student's id.")
         return self._records / student
+
+
+def _save(folder: Path, course: Course) -> None:
+    write_atomically(folder / _COURSE, msgspec.json.format(msgspec.json.encode(course)))
 
 
 def _typed(value: str | float | None) -> str:

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from grader.cli import options
 @click.option("--out", type=options.PATH, default="results", show_default=True, metavar="DIR")
 @options.seed
 @options.jobs
+@click.option("--cluster", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
 @options.no_sandbox
 def command(
     assignment: str,
@@ -19,59 +21,46 @@ def command(
     out: Path,
     seed: int | None,
     jobs: int | None,
+    cluster: str | None,
     no_sandbox: bool,
 ) -> int:
-    """Grade notebooks, folders or zips into DIR/reports and DIR/grades.csv."""
+    """Grade notebooks, folders or zips into DIR/reports and DIR/grades.csv.
+
+    Run it again to resume, to add late work or to regrade: only what changed is graded, on the
+    seed that DIR keeps.
+    """
     from grader.runner.launcher import Launcher
 
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment
         from grader.assignment.settings import find_assignment
-        from grader.classroom.pool import map_unordered
-        from grader.gradebook.table import write_table
-        from grader.judge.judge import Judge, fresh_seed
-        from grader.report.files import to_yaml
-        from grader.runner.limits import MIB, default_jobs
-        from grader.runner.runner import Runner
-        from grader.submissions import find_submissions
+        from grader.classroom.run import Run
 
-        loaded = load_assignment(find_assignment(assignment))
-        limits = loaded.settings.limits
-        entries = find_submissions(
-            submissions,
-            assignment=loaded.name,
-            names=loaded.names,
-            max_bytes=limits.notebook_mib * MIB,
-            ignore=[out],
+        run = Run(
+            launcher=launcher,
+            assignment=load_assignment(find_assignment(assignment)),
+            submissions=submissions,
+            out=out,
+            seed=seed,
+            jobs=jobs,
+            confined=not no_sandbox,
+            cluster=cluster,
         )
-        (out / "reports").mkdir(parents=True, exist_ok=True)
-        private = [*loaded.private, out, *submissions]
-        runner = Runner.unconfined(launcher) if no_sandbox else Runner.confined(launcher, private)
-        judge = Judge(loaded, runner, fresh_seed() if seed is None else seed)
-        rows = []
-        from grader.classroom.course import Course
-        from grader.classroom.lateness import Receipt
-        from grader.classroom.results import Results
-
-        results = Results.create(out, Course.of(loaded, judge.seed))
-        judge.prepare()
-        graded = map_unordered(
-            lambda entry: judge.grade(entry.load()),
-            entries,
-            jobs or default_jobs(limits),
-            launcher.forks,
-        )
-        reports = (
-            results.finalize(
-                results.store(r, e.load(), Receipt(name=e.name, submitted=e.submitted, late=e.late))
+        try:
+            summary = run.grade(_progress)
+        except KeyboardInterrupt:
+            click.echo(
+                "\nStopped. Finished reports are kept, and the same command resumes.", err=True
             )
-            for e, r in graded
-        )
-        with click.progressbar(reports, len(entries), file=sys.stderr) as progress:
-            for report in progress:
-                (out / "reports" / f"{report.student}.yaml").write_bytes(to_yaml(report))
-                score = report.score if report.status == "graded" else None
-                rows.append((report.student, report.status, score, report.max_score))
-    header = ("student", "status", "score", "max_score")
-    (out / "grades.csv").write_bytes(write_table([header, *sorted(rows)]))
-    return 3 if any(row[1] == "grader_error" for row in rows) else 0
+            return 130
+    click.echo(summary)
+    return summary.exit_status
+
+
+def _progress(graded: Iterator[object], count: int) -> None:
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(
+        graded, count, "Grading", show_pos=True, file=sys.stderr, hidden=hidden
+    ) as bar:
+        for _ in bar:
+            pass

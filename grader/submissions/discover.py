@@ -10,7 +10,7 @@ from msgspec import Struct
 from grader.errors import UsageError
 from grader.submissions.assemble import assemble
 from grader.submissions.attempt import Attempt, Lms
-from grader.submissions.files import File, describe, list_folder, list_zip
+from grader.submissions.files import RESULTS_MARK, File, describe, list_folder, list_zip
 from grader.submissions.ids import unique_ids
 from grader.submissions.layout import Layout
 from grader.submissions.lms import is_lms_folder, read_download
@@ -57,6 +57,8 @@ def find_submissions(
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist.")
+        if len(paths) == 1 and _holds_results(path):
+            raise UsageError(f"{path} holds results, not submissions.")
     found = _find_attempts(paths, assignment, names, max_bytes, {path.resolve() for path in ignore})
 
     by_student = defaultdict(list)
@@ -101,7 +103,7 @@ def _find_attempts(
     listings: dict[Path, list[File]] = {}
     for real, path in {path.resolve(): path for path in paths}.items():
         name = real.name if path.name in ("", "..") else path.name
-        if real in ignore or (is_clutter(name) and len(paths) > 1):
+        if real in ignore or _holds_results(real) or (is_clutter(name) and len(paths) > 1):
             continue
         if real.is_dir() and is_lms_folder(name):
             files = [file.at(f"{name}/{file.path}") for file in list_folder(real, ignore)]
@@ -133,6 +135,10 @@ def _find_attempts(
         yield from attempts
         if not attempts and len(paths) > 1:
             yield Attempt(student=name, origin=path.as_posix(), files=files)
+
+
+def _holds_results(path: Path) -> bool:
+    return ((path.parent if path.name == "reports" else path) / RESULTS_MARK).is_dir()
 
 
 def _shared_stems(listings: Collection[Sequence[File]]) -> list[str]:

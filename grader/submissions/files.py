@@ -20,10 +20,11 @@ from grader.submissions.model import Unreadable
 from grader.submissions.names import is_clutter
 
 LINK = "is a link, and only links to the submission's own files are followed"
-RESULTS_MARK = ".grade"
+RESULTS_MARK = ".grade-results"
 """The folder inside every results folder."""
 
 _ZIP_ERRORS = (BadZipFile, EOFError, NotImplementedError, ValueError, struct.error, zlib.error)
+_NOT_WORK = re.compile(rf"(.*/)(pyvenv\.cfg$|{re.escape(RESULTS_MARK)}/)")
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the two fields after it
 
@@ -119,7 +120,8 @@ def list_zip(name: str, source: Path | bytes) -> list[File]:
     except _ZIP_ERRORS:
         raise Unreadable(f"{name} is cut short or is not a zip archive.") from None
     files = [_member(source, member) for member in members]
-    environments = {file.path[:-10] for file in files if file.path.endswith("/pyvenv.cfg")}
+    marks = (_NOT_WORK.match(file.path) for file in files)
+    environments = {mark[1] for mark in marks if mark}
     return [kept for file in files if (kept := _without_clutter(file, environments))]
 
 

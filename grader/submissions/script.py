@@ -8,7 +8,7 @@ from itertools import pairwise
 from grader.submissions.model import Cell
 
 _MARKER = re.compile(r"^# ?(?:In ?\[[\d *]*\]:?[ \t]*|%%(?![\w%]).*)$\n?", re.MULTILINE)
-_LARGEST_PARSED = 1_000_000  # a syntax tree takes far more memory than its text
+LARGEST_PARSED = 1_000_000  # a syntax tree takes far more memory than its text
 
 
 def split_script(text: str) -> list[Cell]:
@@ -30,7 +30,7 @@ def _cell(marker: str, body: str) -> Cell:
 
 def _paragraphs(text: str) -> list[str]:
     """Colab's export has no markers: cut at the blank lines between top-level statements."""
-    if len(text) > _LARGEST_PARSED:
+    if len(text) > LARGEST_PARSED:
         return [text]
     try:
         with warnings.catch_warnings(action="ignore"):

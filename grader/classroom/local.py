@@ -1,0 +1,55 @@
+"""Grading on this machine's cores."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.assignment.load import Assignment
+from grader.classroom.fingerprint import environment
+from grader.classroom.pool import WorkerDied, map_unordered
+from grader.judge.judge import Judge
+from grader.report.model import Report
+from grader.runner.launcher import Launcher
+from grader.runner.limits import default_jobs
+from grader.runner.policy import default_sandbox
+from grader.runner.runner import Runner
+from grader.submissions import Entry
+from grader.submissions.model import Submission
+
+Keep = Callable[[Entry, Submission, Report], None]
+
+
+@dataclass(frozen=True)
+class Local:
+    launcher: Launcher
+    assignment: Assignment
+    private: Sequence[Path]
+    confined: bool
+    jobs: int | None = None
+
+    def environment(self) -> list[str]:
+        return environment(default_sandbox() if self.confined else "none")
+
+    def judge(self, seed: int) -> Judge:
+        """With its confinement proved, and its cases drawn."""
+        if self.confined:
+            runner = Runner.confined(self.launcher, [*self.assignment.private, *self.private])
+        else:
+            runner = Runner.unconfined(self.launcher)
+        judge = Judge(self.assignment, runner, seed)
+        judge.prepare()
+        return judge
+
+    def grade(self, entries: Sequence[Entry], seed: int, keep: Keep) -> Generator[Entry]:
+        """Each entry, once its report is kept. The workers do the reading and the writing."""
+        judge = self.judge(seed)
+
+        def grade_one(entry: Entry) -> None:
+            submission = entry.load()
+            keep(entry, submission, judge.grade(submission))
+
+        jobs = self.jobs or default_jobs(self.assignment.settings.limits)
+        for entry, outcome in map_unordered(grade_one, entries, jobs, self.launcher.forks):
+            if isinstance(outcome, WorkerDied):
+                keep(entry, entry.load(), judge.failed(str(outcome)))
+            yield entry

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import click
+
+from grader.cli import options
+from grader.errors import UsageError
+
+
+@click.command("export")
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option("--to", type=click.Path(dir_okay=False, path_type=Path), help="The file to write.")
+@click.option("--gradebook", type=options.PATH, metavar="FILE", help="As downloaded from the LMS.")
+@click.option("--id-column", metavar="TITLE", help="The gradebook's column of student ids.")
+@click.option("--grade-column", metavar="TITLE", help="The gradebook's column to fill in.")
+@click.option("--partial", is_flag=True, help="Count unmarked questions and unreadable work as 0.")
+@click.option("--code", type=options.PATH, metavar="FOLDER", help="Write each student's .py here.")
+def command(
+    folder: Path,
+    to: Path | None,
+    gradebook: Path | None,
+    id_column: str | None,
+    grade_column: str | None,
+    partial: bool,
+    code: Path | None,
+) -> None:
+    """Write the final grades in DIR into a copy of your gradebook, or as plain CSV."""
+    from grader.classroom.export import export_grades, require_destination
+    from grader.classroom.results import Results
+    from grader.classroom.scripts import export_code
+    from grader.classroom.storage import write_atomically
+
+    if to is None and (gradebook or not code):
+        raise UsageError("Say where to write: --to FILE for grades, or --code FOLDER for code.")
+    if (id_column or grade_column) and not gradebook:
+        raise UsageError("--id-column and --grade-column need a --gradebook.")
+    results = Results(folder)
+    for path in filter(None, (to, code)):
+        require_destination(results, path)
+    with Results.lock(folder):
+        if to:
+            export = export_grades(
+                results, gradebook, id_column=id_column, grade_column=grade_column, partial=partial
+            )
+            write_atomically(to, export.data)
+            click.echo("\n".join([*export.remarks, f"Wrote {to}."]))
+        if code:
+            if without := export_code(results, code):
+                click.echo(f"No readable code: {', '.join(without)}.")
+            click.echo(f"Wrote the code to {code}.")
