@@ -19,6 +19,7 @@ __all__ = [
     "orthonormal",
     "projectors",
     "recipe",
+    "response",
     "size",
     "symmetric",
     "vectors",
@@ -82,8 +83,14 @@ def projectors(rng: Generator, order: int, rank: int) -> Array:
 def least_squares(
     rng: Generator, rows: int, columns: int, *, condition: float = 100
 ) -> dict[str, Array]:
+    """The `response` to a `full_rank` matrix."""
+    return response.make(rng, full_rank.make(rng, rows, columns, condition=condition))
+
+
+@recipe
+def response(rng: Generator, X: Array) -> dict[str, Array]:
     """`X` and `y`, built from the answer: `beta`, and a `residual` orthogonal to X's columns."""
-    X = full_rank.make(rng, rows, columns, condition=condition)
+    rows, columns = X.shape
     beta = vectors.make(rng, columns)
     complement = np.linalg.qr(X, mode="complete").Q[:, columns:]
     residual = complement @ vectors.make(rng, rows - columns)
