@@ -18,7 +18,7 @@ def norms(*factors: Array) -> float:
 def direction(v: Array) -> Array:
     """A student's vector at length 1, however long or short it was."""
     assert v.any(), "The vector is zero, which proves nothing."
-    v = v / np.abs(v).max()  # so that its squares neither overflow nor vanish
+    v = v / float(np.abs(v).max())  # so that its squares neither overflow nor vanish
     return v / norms(v)
 
 

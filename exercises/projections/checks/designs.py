@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from grader import Array
-from grader.strategies import full_rank, matrices, orthonormal, recipe, vectors
+from grader.strategies import full_rank, matrices, orthonormal, recipe, symmetric, vectors
 
 from .spectra import positive, spread
 
@@ -17,7 +17,7 @@ def design(rng: Generator, n: int, p: int, kind: str) -> Array:
     if kind == "plain":
         return full_rank.make(rng, n, p)
     singular = spread.make(rng, p) if kind == "collinear" else positive.make(rng, p, repeats=True)
-    return orthonormal.make(rng, n, p) * singular @ orthonormal.make(rng, p, p)
+    return orthonormal.make(rng, n, p) @ symmetric.make(rng, singular)
 
 
 def _well_conditioned(draw: Callable[[], Array]) -> Array:
@@ -66,7 +66,8 @@ def clear_of_ones(rng: Generator, n: int, p: int, gap: float, nearly: bool = Fal
         level = min(gap / n, n**-0.5)
         w = level + np.sqrt(max(1 - n * level**2, 0) / (sideways @ sideways)) * sideways
         X = with_constant.make(rng, n, p) if nearly else matrices.make(rng, n, p)
-        return X - np.outer(w, w @ X)
+        X -= np.outer(w, w @ X)
+        return X
 
     return _well_conditioned(draw)
 
@@ -74,7 +75,7 @@ def clear_of_ones(rng: Generator, n: int, p: int, gap: float, nearly: bool = Fal
 @recipe
 def trend(rng: Generator, n: int, start: int) -> Array:
     """One evenly spaced column. It fits a y such as 0, 1, 2, ... exactly, by accident."""
-    return np.arange(start, start + n)[:, np.newaxis] * rng.uniform(0.3, 0.6)
+    return np.linspace([start], [start + n - 1], n) * float(rng.uniform(0.3, 0.6))
 
 
 @recipe

@@ -192,7 +192,7 @@ def is_orthogonal(change_of_basis: Answer, U: Array, V: Array) -> None:
 @recipe
 def oblique(rng: Generator, n: int, rank: int, slant: float, form: str) -> Array:
     """Idempotent but not symmetric. A triangular one fools a routine that reads one triangle."""
-    P = np.diag(np.arange(n) < rank).astype(float)
+    P: Array = np.diag(np.arange(n) < rank).astype(float)
     P[:rank, rank:] = slant * rng.choice([-1, 1]) * rng.uniform(1, 2, (rank, n - rank))
     Q = orthonormal.make(rng, n, n)
     return {"upper": P, "lower": P.T.copy(), "full": Q @ P @ Q.T}[form]

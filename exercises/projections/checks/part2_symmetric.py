@@ -27,7 +27,8 @@ def positive_diagonal(rng: Generator, n: int, depth: float) -> Array:
 @recipe
 def positive_entries(rng: Generator, n: int) -> Array:
     """All eigenvalues but one are negative, so for odd n the determinant is positive too."""
-    return np.full((n, n), rng.uniform(1.5, 3)) - rng.uniform(0.5, 1) * np.eye(n)
+    A: Array = rng.uniform(1.5, 3) - rng.uniform(0.5, 1) * np.eye(n)
+    return A
 
 
 @recipe

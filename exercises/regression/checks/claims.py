@@ -1,0 +1,27 @@
+"""Claims that recur. `scale` is the size of what went into the value."""
+
+import numpy as np
+from numpy.linalg import norm
+
+from grader import Array, assert_close
+
+ROUNDING = 1e-6
+
+
+def norms(*factors: Array) -> float:
+    """The scale of a product."""
+    return float(np.prod([norm(factor) for factor in factors]))
+
+
+def rescaled(M: Array, name: str) -> Array:
+    """A result whose scale the student chose, with 1 as the size of its largest entry."""
+    assert M.any(), f"{name} is zero."
+    return M / float(np.abs(M).max())
+
+
+def assert_zero(value: Array, name: str, *, scale: float) -> None:
+    assert_close(value, np.zeros_like(value), name, scale=scale)
+
+
+def assert_symmetric(M: Array, name: str, *, scale: float) -> None:
+    assert_zero(M - M.T, f"{name} is not symmetric: the difference from its transpose", scale=scale)

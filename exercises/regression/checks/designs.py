@@ -1,0 +1,55 @@
+"""Regression problems, built from their answers, and the handout's worked example."""
+
+import numpy as np
+from numpy.random import Generator
+
+from grader import Array
+from grader.strategies import (
+    each,
+    full_rank,
+    matrices,
+    orthonormal,
+    recipe,
+    size,
+    symmetric,
+    vectors,
+)
+
+n = size(1, 7)
+p = size(1, n)
+n2 = size(2, 7)  # enough rows for a residual, or for a spread about the mean
+kinds = each("plain", "collinear", "intercept")
+CASES = 63  # nine for each n, so that every small shape occurs in every kind
+
+POINTS = {"x": np.array([1.0, 3.0, 4.0]), "y": np.array([2.0, 1.0, 2.0])}
+THROUGH_ORIGIN = {"X": POINTS["x"][:, np.newaxis], "y": POINTS["y"]}
+WITH_INTERCEPT = {"X": np.vander(POINTS["x"], 2, increasing=True), "y": POINTS["y"]}
+
+
+@recipe
+def design(rng: Generator, n: int, p: int, kind: str) -> Array:
+    """Full column rank and a condition number of at most 100, which "collinear" comes close to."""
+    if kind == "collinear":
+        singular = np.geomspace(1, 1 / 96, p) * rng.uniform(4, 6)
+        return orthonormal.make(rng, n, p) @ symmetric.make(rng, singular)
+    if kind == "plain":
+        return full_rank.make(rng, n, p)
+    while True:
+        X = matrices.make(rng, n, p)
+        X[:, 0] = 1
+        if np.linalg.cond(X) <= 100:
+            return X
+
+
+@recipe
+def explained(rng: Generator, X: Array, centred: bool = False) -> dict[str, Array]:
+    """For X with an intercept: a y, and the `shares` of it that 1, 2, ... columns explain.
+
+    y takes one step along what each column adds to the span. The first step sets its mean.
+    """
+    steps = vectors.make(rng, len(X))
+    variation = np.cumsum([0, *steps[1:] ** 2])
+    if centred:
+        steps[0] = 0
+    y = np.linalg.qr(X, mode="complete").Q @ steps
+    return {"X": X, "y": y, "shares": variation[: X.shape[1]] / variation[-1]}
