@@ -31,7 +31,7 @@ def complement(U: Array) -> Array:
     n − q columns that it adds. [U W] is orthogonal, so every v splits as UUᵀv + WWᵀv.
     """
     q = U.shape[1]
-    return np.linalg.qr(U, mode="complete").Q[:, q:]
+    return np.linalg.qr(U, mode="complete").Q[:, q:]  # verify: free basis
 
 
 def projector(U: Array) -> Array:
@@ -66,7 +66,7 @@ def projector_eigenspaces(P: Array) -> tuple[Array, Array]:
     """
     lam, U = eigendecompose(P)
     fixed = lam > TOLERANCE
-    return U[:, fixed], U[:, ~fixed]
+    return U[:, fixed], U[:, ~fixed]  # verify: free basis
 
 
 def complement_projector(P: Array) -> Array:
@@ -107,7 +107,7 @@ def negative_direction(A: Array) -> Array | None:
     if definiteness(A) != "neither":
         return None
     lam, U = eigendecompose(A)
-    return U[:, lam.argmin()]
+    return U[:, lam.argmin()]  # verify: free sign, scale
 
 
 def gram_squares(Q: Array, v: Array) -> Array:
@@ -115,7 +115,7 @@ def gram_squares(Q: Array, v: Array) -> Array:
 
     Regrouping gives vᵀQᵀQv = (Qv)ᵀ(Qv).
     """
-    return Q @ v
+    return Q @ v  # verify: free sign
 
 
 def inverse_from_eigen(lam: Array, U: Array) -> Array:
@@ -133,7 +133,7 @@ def null_vector(A: Array) -> Array:
     An inverse would give v = A⁻¹Av = 0, so there is none.
     """
     lam, U = eigendecompose(A)
-    return U[:, np.abs(lam).argmin()]
+    return U[:, np.abs(lam).argmin()]  # verify: free sign, scale
 
 
 def symmetric_sqrt(A: Array) -> Array:
@@ -152,7 +152,7 @@ def another_sqrt(A: Array) -> Array:
     Cholesky gives A = LLᵀ, so Lᵀ is a root. It is triangular, so it could be symmetric only by
     being diagonal, and then A would be diagonal too.
     """
-    return np.linalg.cholesky(A).T
+    return np.linalg.cholesky(A).T  # verify: free sign
 
 
 def invert_root(A: Array, B: Array) -> Array:
@@ -169,7 +169,7 @@ def singular_root(n: int) -> tuple[Array, Array]:
     For n ≥ 2 the matrix of ones has equal columns. As det A = (det B)², A has to be singular too.
     """
     B = np.ones((n, n))
-    return B.T @ B, B
+    return B.T @ B, B  # verify: free anything
 
 
 def inverse_sqrt(A: Array) -> Array:

@@ -100,7 +100,7 @@ def plane_normal(X: Array) -> Array:
     The cross product of independent columns is non-zero and orthogonal to both. Residuals lie in
     the plane's orthogonal complement, which in three dimensions is a line.
     """
-    return np.cross(X[:, 0], X[:, 1])
+    return np.cross(X[:, 0], X[:, 1])  # verify: free sign, scale
 
 
 def sums_of_squares(X: Array, y: Array) -> tuple[float, float, float]:
@@ -141,7 +141,7 @@ def partition_counterexample(n: int) -> tuple[Array, Array]:
     A constant y has TSS = 0, but no line through the origin fits it at x = 0, 1, ..., so RSS > 0.
     """
     x = np.arange(n, dtype=float)
-    return x[:, np.newaxis], np.ones(n)
+    return x[:, np.newaxis], np.ones(n)  # verify: free anything
 
 
 def nested_r_squared(X: Array, y: Array) -> Array:
