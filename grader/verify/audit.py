@@ -123,7 +123,7 @@ def _remedy(name: str, differences: set[str]) -> str:
     marker = f"`# verify: free {', '.join(words)}` in the solution's `{name}`"
     if words == [ANYTHING]:
         return (
-            "Code that returns something other than the solution does earns full marks. Add a check that"
+            "Code whose results are not the solution's earns full marks. Add a check that"
             f" it fails, such as `.matches_solution()`. If it is right too, write {marker}."
         )
     return (

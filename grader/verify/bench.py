@@ -1,5 +1,6 @@
 """Marks variants of the solution on one exercise, and keeps all that they replied."""
 
+import copy
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -81,12 +82,13 @@ class Bench(ExitStack):
 
     def __init__(self, judge: Judge, source: Source, exercise: Exercise) -> None:
         super().__init__()
-        self.exercise = exercise
+        self.exercise = copy.copy(exercise)
+        self.exercise.builds_on = ()  # follow-through would hide a fault
         self.source = source
         self._judge = judge
         self._limits = replace(judge.assignment.settings.limits, submission_seconds=_NO_LIMIT)
         self._solution = self.enter_context(Solution(judge.assignment, lambda: judge.runner))
-        self.plan = judge.plans.get(exercise, self._solution)
+        self.plan = judge.plans.get(self.exercise, self._solution)
         shams = {f"{SHAMS}.py": Path(__file__).with_name("shams.py").read_bytes()}
         began = time.monotonic()
         self.session = self.enter_context(
@@ -121,7 +123,7 @@ class Bench(ExitStack):
     def _mark(self, tap: _Tap, cells: Sequence[Cell], plans: Plans) -> Outcome:
         outline = Outline(cells, tap.session.outcomes)
         setting = Setting(self._judge.assignment, tap, outline, self._solution)
-        marker = Marker(setting, plans, follow_through=False)
+        marker = Marker(setting, plans)
         result = marker.mark(self.exercise)
         return Outcome(result, tap.exchanges, [v.cause for v in marker.verdicts if v.cause])
 

@@ -43,10 +43,13 @@ def shaped_like(right: Any, fill: Fill) -> Any:
 
 class _Hollow:
     def __init__(self, right: object, fill: Fill) -> None:
-        self._get = lambda name: shaped_like(getattr(right, name), fill)
+        self._right = right
+        self._fill = fill
 
     def __getattr__(self, name: str) -> Any:
-        return self._get(name)
+        if name.startswith("_"):  # `copy` asks for these before there is a `_right`
+            raise AttributeError(name)
+        return shaped_like(getattr(self._right, name), self._fill)
 
 
 def _result(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
