@@ -1,0 +1,32 @@
+import sys
+from pathlib import Path
+
+import click
+
+from grader.cli import options
+
+
+@click.command("feedback")
+@click.argument("folder", metavar="DIR", type=options.PATH)
+def command(folder: Path) -> None:
+    """Write a web page for each student in DIR/feedback, and DIR/class.html for yourself.
+
+    DIR is the --out folder of `grade run`. Run this again after you change the marks.
+    """
+    from grader.classroom.results import Results
+    from grader.pages.folder import CLASS_PAGE, STUDENT_PAGES, write_pages
+    from grader.pages.render import plural
+    from grader.runner.limits import Limits, default_jobs
+
+    results = Results(folder)
+    is_quiet = not sys.stderr.isatty()
+    with click.progressbar(results.students(), file=sys.stderr, hidden=is_quiet) as progress:
+        overview = write_pages(results, default_jobs(Limits()), lambda: progress.update(1))
+    click.echo(
+        f"To hand back: {plural(len(overview.students), 'page')} in {folder / STUDENT_PAGES}"
+    )
+    click.echo(f"For you only: {folder / CLASS_PAGE}")
+    if waiting := sum(bool(student.unmarked) for student in overview.students):
+        click.echo(f"Marks are still missing on {plural(waiting, 'page')}.", err=True)
+    if results.course.unfinished:
+        click.echo("`grade run` has not finished, so pages may be missing or old.", err=True)

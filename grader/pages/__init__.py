@@ -1,0 +1,1 @@
+"""Feedback as web pages: one for each student, and one about the class."""

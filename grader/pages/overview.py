@@ -1,0 +1,117 @@
+"""What the class page says, gathered one report at a time."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from grader.report.model import CheckResult, Report
+
+_BANDS = 10
+
+
+class Student(NamedTuple):
+    id: str
+    name: str | None
+    score: float | None
+    max_score: float
+    is_late: bool
+    unmarked: list[str]
+
+
+@dataclass
+class Rate:
+    count: float = 0
+    out_of: float = 0
+
+    def add(self, count: float, out_of: float = 1) -> None:
+        self.count += count
+        self.out_of += out_of
+
+    @property
+    def percent(self) -> int:
+        """Never 0 or 100 by rounding alone."""
+        if 0 < self.count < self.out_of:
+            return min(max(round(100 * self.count / self.out_of), 1), 99)
+        return 100 if self.count else 0
+
+
+class Mistake(NamedTuple):
+    exercise: str
+    example: CheckResult
+    """What the first of the students was told."""
+    students: list[Student]
+
+
+class Overview:
+    def __init__(self, reports: Iterable[Report]) -> None:
+        self.students: list[Student] = []
+        self.attention: defaultdict[str, list[Student]] = defaultdict(list)
+        self.points: defaultdict[str, Rate] = defaultdict(Rate)
+        self.claims: defaultdict[str, dict[tuple[str, str], Rate]] = defaultdict(dict)
+        self.missing_modules: Counter[str] = Counter()
+        self._mistakes: dict[tuple[str | None, ...], Mistake] = {}
+        for report in reports:
+            self._add(report)
+        self.scores = sorted(s.score for s in self.students if s.score is not None)
+        self.max_score = max((s.max_score for s in self.students), default=0)
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        """The most common first."""
+        return sorted(self._mistakes.values(), key=lambda mistake: -len(mistake.students))
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {
+            "Median": statistics.median(self.scores),
+            "Mean": round(statistics.fmean(self.scores), 1),
+            "Lowest": self.scores[0],
+            "Highest": self.scores[-1],
+        }
+
+    @property
+    def histogram(self) -> list[int]:
+        """How many are in each tenth of the maximum. The last takes full marks, and more."""
+        bands = Counter(
+            min(int(_BANDS * s.score / s.max_score), _BANDS - 1) if s.max_score else 0
+            for s in self.students
+            if s.score is not None
+        )
+        return [bands[band] for band in range(_BANDS)]
+
+    def _add(self, report: Report) -> None:
+        total = report.final or report
+        is_late = report.lateness is not None and report.lateness.status == "late"
+        unmarked = report.final.unmarked if report.final else []
+        student = Student(
+            report.student, report.name, total.score, total.max_score, is_late, unmarked
+        )
+        self.students.append(student)
+        self.missing_modules.update(report.missing_modules)
+        for reason in _reasons(report):
+            self.attention[reason].append(student)
+        for exercise in report.exercises if report.status != "unreadable" else ():
+            checks = [check for check in exercise.checks if check.status != "grader_error"]
+            for check in checks:
+                self.points[exercise.id].add(check.score, check.max_score)
+                rate = self.claims[exercise.id].setdefault((check.name, check.claim), Rate())
+                rate.add(check.status in ("passed", "skipped"))  # a skipped claim held
+            # One mistake fails several claims, so only the first failure is counted.
+            if first := next((c for c in checks if c.symptom and c.status != "missing"), None):
+                key = exercise.id, first.name, first.symptom
+                mistake = self._mistakes.setdefault(key, Mistake(exercise.id, first, []))
+                mistake.students.append(student)
+
+
+def _reasons(report: Report) -> Iterator[str]:
+    if report.status == "unreadable":
+        yield f"Not graded: {report.notes[0]}"
+    yield from report.attention
+    if report.final and report.status == "graded":
+        yield from (f"`{id}` waits for a mark." for id in report.final.unmarked)
+    if report.lateness and report.lateness.due and report.lateness.note:
+        yield f"Lateness is not settled. {report.lateness.note}"
+    if report.sandbox == "none":
+        yield "Graded without confinement, so the notebook could have read the checks."

@@ -1,0 +1,51 @@
+"""The templates, and the filters that they share."""
+
+import re
+from datetime import datetime
+
+import jinja2
+from markupsafe import Markup, escape
+
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
+"""A second guard, should anything get past the sanitiser."""
+
+
+def environment(*packages: str) -> jinja2.Environment:
+    """For these templates, and those of `packages` that build on them."""
+    loaders = [jinja2.PackageLoader(package) for package in (*packages, "grader.pages")]
+    templates = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {f.__name__: f for f in (points, tone, ticks, plural, moment)}
+    templates.globals["POLICY"] = POLICY
+    return templates
+
+
+def points(value: float | None) -> str:
+    return "–" if value is None else f"{round(value, 2):g}"
+
+
+def tone(score: float | None, maximum: float) -> str:
+    """The class that colours a score."""
+    if score is None or not maximum:
+        return "open"
+    return "full" if score >= maximum else "part" if score > 0 else "zero"
+
+
+def ticks(text: str) -> Markup:
+    """Messages quote code in backticks."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{points(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def moment(time: str | datetime) -> str:
+    time = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return f"{time:%a} {time.day} {time:%b %Y, %H:%M %Z}".strip()

@@ -1,0 +1,66 @@
+"""A notebook as a page shows it, whatever it holds."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from grader.pages.worker import Budget, Worker
+from grader.submissions.model import Cell, Unreadable
+from grader.submissions.notebook import read_cells
+
+BUDGET = Budget(cpu_seconds=10, memory_bytes=2**30)
+_MOST_CELLS = 2000
+_LONGEST_CELL = 50_000
+
+
+class ShownCell(NamedTuple):
+    kind: str
+    html: Markup
+    outputs: Sequence[Markup] = ()
+
+
+class ShownNotebook(NamedTuple):
+    cells: Sequence[ShownCell] = ()
+    notice: str | None = None
+    """Why something is missing."""
+
+    def answer_to(self, question: str) -> int | None:
+        """The first text cell that names a written question, or the answer cell after that."""
+        name = r"[\W_]+".join(map(re.escape, question.split("_")))
+        for index, cell in enumerate(self.cells):
+            if cell.kind == "markdown" and re.search(rf"(?i)\b{name}\b", cell.html.striptags()):
+                for following in self.cells[index + 1 : index + 2]:
+                    if following.kind != "code" and not re.match(r"<h\d", following.html):
+                        return index + 2
+                return index + 1
+        return None
+
+
+def show_notebook(name: str, data: bytes, worker: Worker, budget: Budget = BUDGET) -> ShownNotebook:
+    """Markdown, TeX and HTML are parsed in `worker`, as each can be made to take for ever."""
+    try:
+        cells = read_cells(name, data)
+    except Unreadable:
+        return ShownNotebook()  # the report says why
+    notice = f"Only the first {_MOST_CELLS} cells are shown." if len(cells) > _MOST_CELLS else None
+    cells = cells[:_MOST_CELLS]
+    try:
+        shown = worker.call("grader.pages.typeset:typeset", cells, data, budget=budget)
+    except Exception:
+        notice = "This notebook could not be typeset, so it is shown as text, without its outputs."
+        shown = [ShownCell(cell.kind, as_text(cell)) for cell in cells]
+    return ShownNotebook(shown, notice)
+
+
+def as_text(cell: Cell) -> Markup:
+    return Markup("<pre>{}</pre>").format(cut(cell.source))
+
+
+def cut(text: str, length: int = _LONGEST_CELL) -> str:
+    """The start and the end of a text that is longer than `length`."""
+    if len(text) <= length:
+        return text
+    gap = f"\n\n[{len(text) - length:,} characters are left out of this page]\n\n"
+    return text[: length // 2] + gap + text[-length // 2 :]

@@ -1,0 +1,52 @@
+"""What a student's page says: each question's marks, and where in the notebook they go."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from grader.pages.shown import ShownNotebook
+from grader.report.model import CheckResult, ExerciseResult, Mark, Report
+
+
+@dataclass(frozen=True)
+class Card:
+    """One exercise or written question."""
+
+    mark: Mark
+    exercise: ExerciseResult | None
+    cell: int | None
+    """The cell that it follows. None puts it below the notebook."""
+
+    @property
+    def claims(self) -> list[list[CheckResult]]:
+        """In runs that have one verdict, so that a single cause is explained once."""
+        checks = self.exercise.checks if self.exercise else []
+        return [list(run) for _, run in groupby(checks, _verdict)]
+
+    @property
+    def lead(self) -> CheckResult | None:
+        """The failure to start with. The details of the others are folded away."""
+        last = (run[-1] for run in self.claims)
+        return next((check for check in last if check.status not in ("passed", "skipped")), None)
+
+
+def student_page(report: Report, notebook: ShownNotebook) -> dict[str, Any]:
+    """The values that student.html needs."""
+    marks = {mark.id: mark for mark in report.final.marks} if report.final else {}
+    cards = []
+    for exercise in report.exercises:
+        is_known = all(check.status != "grader_error" for check in exercise.checks)
+        score = exercise.score if is_known else None
+        mark = marks.get(exercise.id)
+        if mark or report.status != "unreadable":
+            mark = mark or Mark(id=exercise.id, score=score, max_score=exercise.max_score)
+            is_shown = (exercise.cell or 0) <= len(notebook.cells)
+            cards.append(Card(mark, exercise, exercise.cell if is_shown else None))
+    cards += [
+        Card(mark, None, notebook.answer_to(mark.id)) for mark in marks.values() if mark.written
+    ]
+    return {"report": report, "total": report.final or report, "cards": cards, "notebook": notebook}
+
+
+def _verdict(check: CheckResult) -> tuple[str | None, ...]:
+    return check.status, check.message, check.counterexample, check.hint
