@@ -4,6 +4,7 @@ import ast
 import importlib
 import importlib.util
 import itertools
+import re
 import sys
 import traceback
 from collections import Counter
@@ -50,7 +51,11 @@ class Assignment:
     @property
     def unseen_points(self) -> int:
         """What the real grading gives for checks that this release does not hold."""
-        return self.recording.total_points - self.points if self.recording else 0
+        return sum(map(self.unseen_in, self.recording.points)) if self.recording else 0
+
+    def unseen_in(self, name: str) -> int:
+        seen = sum(exercise.points for exercise in self.exercises if exercise.id == name)
+        return self.recording.points.get(name, seen) - seen if self.recording else 0
 
     @property
     def private(self) -> list[Path]:
@@ -60,7 +65,7 @@ class Assignment:
 
     @cached_property
     def data_files(self) -> dict[str, bytes]:
-        return self._read(self.data)
+        return self.read(self.data)
 
     def solution_cells(self) -> list[Cell]:
         assert self.solution is not None
@@ -71,7 +76,7 @@ class Assignment:
 
     def solution_files(self) -> dict[str, bytes]:
         """What the solution finds beside it: the data, and the folder's own modules."""
-        return {**self._read(modules_in(self.folder)), **self.data_files}
+        return {**self.read(modules_in(self.folder)), **self.data_files}
 
     def select(self, names: Sequence[str]) -> list[Exercise]:
         for name in names:
@@ -80,7 +85,7 @@ class Assignment:
                 raise UsageError(f"{self.name} has no exercise `{name}`.{advice}")
         return [exercise for exercise in self.exercises if exercise.id in names]
 
-    def _read(self, paths: Sequence[Path]) -> dict[str, bytes]:
+    def read(self, paths: Sequence[Path]) -> dict[str, bytes]:
         return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -101,7 +106,8 @@ def load_assignment(folder: Path) -> Assignment:
     else:
         solution = _named(folder, "solution", settings.solution) or _default_solution(folder)
         _require_gradable(collected.exercises, solution, where)
-    notebooks = [path for path in folder.glob("*.ipynb") if path != solution]
+    data = _data(folder, settings.data, solution)
+    notebooks = notebooks_in(folder, [solution, *data])
     handout = _named(folder, "handout", settings.handout)
     return Assignment(
         folder,
@@ -111,7 +117,7 @@ def load_assignment(folder: Path) -> Assignment:
         collected.written,
         handout or (notebooks[0] if len(notebooks) == 1 else None),
         solution,
-        _data(folder, settings.data, solution),
+        data,
         recording,
     )
 
@@ -131,6 +137,12 @@ def _require_gradable(exercises: Sequence[Exercise], solution: Path | None, wher
                 f"{where}: `{exercise.id}` is compared with the solution, but there is none. Add"
                 f" solution.py or solution.ipynb, or name another file in {SETTINGS_FILE}."
             )
+
+
+def notebooks_in(folder: Path, but: Sequence[Path | None]) -> list[Path]:
+    """Those that could be the handout."""
+    found = (path for path in folder.glob("[!.]*.ipynb") if path not in but)
+    return [path for path in found if path.resolve() not in but]
 
 
 def modules_in(folder: Path) -> list[Path]:
@@ -193,6 +205,8 @@ def locate(error: BaseException, folder: Path) -> str:
     what = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
     if isinstance(error, SyntaxError):
         return f"{error.filename}, line {error.lineno}: {error.msg}"
+    if isinstance(error, TypeError) and re.match(r"Exercise.(check|compare)\(\) takes", str(error)):
+        what = "the decorator needs its parentheses, and options by name: `@ex.check(points=2)`."
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
     return f"{own[-1].filename}, line {own[-1].lineno}: {what}" if own else what

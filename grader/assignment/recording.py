@@ -30,8 +30,8 @@ class Sample(Struct):
 class Recording(Struct):
     format: Literal[1]
     seed: int
-    total_points: int
-    """Of all the checks in the real grading, those that the release lacks included."""
+    points: dict[str, int]
+    """Of each exercise in the real grading, with the checks that the release lacks."""
     samples: dict[str, dict[str, list[Sample]]]
     """By exercise and check."""
 

@@ -40,6 +40,8 @@ class Judge:
         self.seed = seed
         self.exercises = [e for e in exercises or assignment.exercises if e.checks]
         self.plans = Plans(assignment, seed)
+        unseen = [assignment.unseen_in(exercise.id) for exercise in exercises or ()]
+        self._unseen_points = sum(unseen) if exercises else assignment.unseen_points
 
     def prepare(self) -> None:
         """Draw every case now. Raises UsageError if the assignment is at fault."""
@@ -145,14 +147,13 @@ class Judge:
         )
 
     def _report(self, **fields: Any) -> Report:
-        is_whole = len(self.exercises) == sum(bool(e.checks) for e in self.assignment.exercises)
         return Report(
             format=1,
             assignment=self.assignment.name,
             student="",
             seed=self.seed,
             max_score=sum(exercise.points for exercise in self.exercises),
-            unseen_points=self.assignment.unseen_points if is_whole else 0,
+            unseen_points=self._unseen_points,
             sandbox=self.runner.policy.sandbox,
             **fields,
         )

@@ -32,13 +32,15 @@ def total(report: Report) -> list[str]:
     if report.status != "graded":
         return ["", style("Not graded.", bold=True)]
     lines = ["", style(f"Score: {report.score}/{report.max_score}", bold=True)]
-    if report.unseen_points:
-        lines.append(
-            f"The real grading has {report.unseen_points} more, from checks not seen here."
-        )
+    lines += unseen_lines(report.unseen_points)
     if report.score != report.max_score:
         lines.append(style(f"To get the same cases again, add --seed {report.seed}", dim=True))
     return lines
+
+
+def unseen_lines(points: int) -> list[str]:
+    amount = f"{points} more point{'s' * (points != 1)}"
+    return [f"The real grading has {amount}, from checks not seen here."] if points else []
 
 
 def _exercises(results: Sequence[ExerciseResult]) -> Iterator[str]:

@@ -19,7 +19,7 @@ from grader.judge.notes import Outline
 from grader.judge.proxy import Link
 from grader.judge.solution import Plans, Solution
 from grader.judge.trial import Setting
-from grader.report.terminal import exercise_lines
+from grader.report.terminal import exercise_lines, unseen_lines
 from grader.runner.launcher import Launcher
 from grader.runner.process import OnCall
 from grader.runner.runner import Runner
@@ -65,9 +65,10 @@ def _plans(folder: Path, edits: tuple[int, ...]) -> Plans:
 
 def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
     assignment = plans.assignment
+    unseen = assignment.unseen_in(name)
+    if unseen and not any(e.checks for e in assignment.exercises if e.id == name):
+        return [f"`{name}` is checked only in the real grading, where it is worth {unseen}."]
     (exercise,) = assignment.select([name])
-    if not exercise.checks:
-        return [f"`{name}` is checked only in the real grading."]
     with ExitStack() as stack:
         solution = Solution(assignment, lambda: Runner.unconfined(stack.enter_context(Launcher())))
         with solution:
@@ -75,6 +76,7 @@ def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
             # Follow-through would rebind names in the very notebook that the student is using.
             marker = Marker(setting, plans, follow_through=False)
             lines = exercise_lines(marker.mark(exercise))
+    lines += unseen_lines(unseen)
     return lines + list(dict.fromkeys(v.cause for v in marker.verdicts if v.cause))
 
 
