@@ -1,0 +1,1 @@
+"""What students are given: the handout and the public checks, without anything secret."""

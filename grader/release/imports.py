@@ -1,0 +1,56 @@
+"""Which of an assignment's own modules a piece of code needs."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+
+def parse(source: str) -> ast.Module:
+    """Passes over magics. Code that does not parse would not run either, and counts as empty."""
+    for text in (source, re.sub(r"(?m)^(\s*)(?:\w+ *= *)?[!%].*", r"\1pass", source)):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(text)
+        except (SyntaxError, ValueError):
+            continue
+    return ast.Module([], [])
+
+
+def source_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def needed(folder: Path, sources: Iterable[str]) -> list[Path]:
+    """The files of `folder` that `sources` import, directly or not, as if they lay in it."""
+    found: set[Path] = set()
+    waiting = [(folder, source) for source in sources]
+    while waiting:
+        for path in set(_imported(folder, *waiting.pop())) - found:
+            found.add(path)
+            waiting.append((path.parent, source_of(path)))
+    return sorted(found)
+
+
+def module_and_imports(folder: Path, name: str) -> list[Path]:
+    return needed(folder, [f"from . import {name}"])
+
+
+def _imported(folder: Path, package: Path, source: str) -> Iterator[Path]:
+    for node in ast.walk(parse(source)):
+        match node:
+            case ast.Import(aliases):
+                base, names = folder, [alias.name for alias in aliases]
+            case ast.ImportFrom(module, aliases, level):
+                base = [folder, package, *package.parents][level]
+                names = [f"{module or ''}.{alias.name}" for alias in aliases]
+            case _:
+                continue
+        for name in names:
+            path = base
+            for part in filter(None, name.split(".")):
+                path /= part
+                for file in (path / "__init__.py", path.with_suffix(".py")):
+                    if file.is_relative_to(folder) and file.is_file():
+                        yield file

@@ -1,0 +1,52 @@
+"""Records a few of the solution's results, so that comparing checks can run without it."""
+
+from contextlib import suppress
+from typing import Any
+
+from grader.assignment.exercise import Check
+from grader.assignment.load import Assignment
+from grader.assignment.recording import Recording, Sample
+from grader.judge.plan import Case
+from grader.judge.solution import Plans, Solution
+from grader.runner.runner import Runner
+from grader.wire.messages import WireError
+from grader.wire.values import pack, unpack
+
+SAMPLES = 5
+SEED = 2**53 + 1
+"""Fixed, so that a release can be made again. No grading can have it: `--seed` stops short."""
+
+
+def record(assignment: Assignment, runner: Runner) -> Recording:
+    plans = Plans(assignment, SEED)
+    samples: dict[str, dict[str, list[Sample]]] = {}
+    with Solution(assignment, lambda: runner) as solution:
+        for exercise in assignment.exercises:
+            public = [c for c in exercise.checks if c.tolerance is not None and not c.hidden]
+            for check in public:
+                (group,) = (g for g in plans.get(exercise, solution).groups if check in g.checks)
+                if chosen := _samples(check, group.cases):
+                    samples.setdefault(exercise.id, {})[check.name] = chosen
+    points = {exercise.id: exercise.points for exercise in assignment.exercises}
+    return Recording(1, SEED, points, samples)
+
+
+def _samples(check: Check, cases: list[Case]) -> list[Sample]:
+    """From the smallest case to the largest, and at most half, lest they be the whole answer."""
+    usable = [index for index, case in enumerate(cases) if check in case.expected]
+    count = min(SAMPLES, len(usable) // 2) if check.parameters else 0
+    chosen = [usable[k * (len(usable) - 1) // max(count - 1, 1)] for k in range(count)]
+    return [
+        Sample(index, pack(_storable(cases[index].values)), pack(cases[index].expected[check]))
+        for index in chosen
+    ]
+
+
+def _storable(values: dict[str, Any]) -> dict[str, Any]:
+    """The others, such as functions and named tuples, are drawn again in the release."""
+    kept = {}
+    for name, value in values.items():
+        with suppress(WireError):
+            if type(unpack(pack(value))) is type(value):
+                kept[name] = value
+    return kept

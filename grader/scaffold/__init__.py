@@ -1,0 +1,1 @@
+"""The assignment from which `grade new` starts."""
