@@ -14,8 +14,10 @@ from grader.submissions.notebook import read_cells
 
 MAX_CANDIDATES = 50
 
+# A returned release also holds the checks, where `name = Exercise(...)` is no answer.
 _DEFINITION = re.compile(
-    r"(?m)^(?:(?:async )?(?P<keyword>def|class) +(?P<name>\w+)|(?P<variable>\w+) *=(?!=))"
+    r"(?m)^(?:(?:async )?(?P<keyword>def|class) +(?P<name>\w+)"
+    r"|(?P<variable>\w+) *=(?!=|[\s(]*(?:\w+\.)?Exercise\())"
 )
 _RETURNS = re.compile(r"(?m)^[^#\n]*\b(?:return|yield)\b *(?!None\b|\.\.\.)[^\s#]")
 
