@@ -29,6 +29,21 @@ def release_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
 
     Raises UsageError if the folder would give something away, or would not work.
     """
+    notebook, files = public_files(assignment)
+    files[SETTINGS_FILE] = settings_file(assignment)
+    files[RECORDING_FILE] = msgspec.json.encode(record(assignment, runner))
+    unseen_points = _rehearse(assignment, files, runner)
+    is_taken = any(name.lower() == "readme.md" for name in files)
+    text = readme(assignment, notebook, unseen_points)
+    return {
+        **files,
+        "README-grade.md" if is_taken else "README.md": text.encode(),
+        wheel_name(): wheel(),
+    }
+
+
+def public_files(assignment: Assignment) -> tuple[str, dict[str, bytes]]:
+    """The handout's name, and those of the author's files that students get."""
     if assignment.recording:
         raise UsageError(f"{assignment.folder} is a release already. Name the original assignment.")
     if (notebook := handout(assignment)) is None:
@@ -39,17 +54,7 @@ def release_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
     modules = module_and_imports(assignment.folder, CHECKS)
     files = {**assignment.read(modules), **assignment.data_files, notebook[0]: notebook[1]}
     require_no_leak(assignment, files, notebook[0], modules)
-
-    files[SETTINGS_FILE] = settings_file(assignment)
-    files[RECORDING_FILE] = msgspec.json.encode(record(assignment, runner))
-    unseen_points = _rehearse(assignment, files, runner)
-    is_taken = any(name.lower() == "readme.md" for name in files)
-    text = readme(assignment, notebook[0], unseen_points)
-    return {
-        **files,
-        "README-grade.md" if is_taken else "README.md": text.encode(),
-        wheel_name(): wheel(),
-    }
+    return notebook[0], files
 
 
 def settings_file(assignment: Assignment, solution: str | None = None) -> bytes:
