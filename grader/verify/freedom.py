@@ -18,14 +18,14 @@ from grader.wire.values import pack, unpack
 
 ANYTHING = "anything"
 _WORDS = ["sign", "scale", "order", "basis", ANYTHING]
-_MARKER = re.compile(r"#\s*verify:(?:\s*free\b)?([^#\n]*)", re.IGNORECASE)
+MARKER = re.compile(r"#\s*verify:(?:\s*free\b)?([^#\n]*)", re.IGNORECASE)
 
 
 def declared(source: Source, name: str) -> set[str]:
     """What `# verify: free sign, scale` in the definition of `name` leaves to the student."""
     free = set()
     for statement in source.defining(name):
-        for marker in _MARKER.finditer(statement.text):
+        for marker in MARKER.finditer(statement.text):
             for word in re.findall(r"\b(?!and\b)\w+", marker[1].lower()) or [""]:
                 if word not in _WORDS:
                     line = statement.lines.start + 1 + statement.text.count("\n", 0, marker.start())

@@ -1,6 +1,8 @@
-"""The untouched handout must earn nothing."""
+"""The untouched handout, as `grade release` makes it, must earn nothing."""
 
+from grader.assignment.settings import SETTINGS_FILE
 from grader.judge.judge import Judge
+from grader.release.handout import handout
 from grader.submissions.model import Unreadable
 from grader.submissions.notebook import read_cells
 from grader.verify.findings import Finding, Stage
@@ -8,11 +10,11 @@ from grader.verify.idle import unearned
 
 
 def try_handout(judge: Judge) -> Stage:
-    handout = judge.assignment.handout
-    if handout is None:
-        return Stage(skipped="the assignment has none")
+    released = handout(judge.assignment)
+    if released is None:
+        return Stage(skipped=f"the folder has several notebooks. Name one in {SETTINGS_FILE}")
     try:
-        cells = read_cells(handout.name, handout.read_bytes())
+        cells = read_cells(*released)
     except Unreadable as error:
         return Stage(1, [Finding("weakness", "the handout", str(error))])
     report = judge.grade_cells(cells, {})

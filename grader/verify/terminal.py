@@ -8,6 +8,7 @@ from click import style
 
 from grader.report.terminal import WIDTH
 from grader.verify.findings import Audit, Edit, Finding, Stage
+from grader.verify.freedom import MARKER
 
 _GOOD, _BAD, _WARN = style("✓", fg="green"), style("✗", fg="red"), style("!", fg="yellow")
 _HARMLESS = {
@@ -56,8 +57,8 @@ def _diffs(findings: Iterable[Finding], indent: str) -> Iterator[str]:
     for (place, old), edits in by_place.items():
         yield indent + style(f"{place} ({', '.join(subjects[place, old])})", dim=True)
         for sign, colour, code in [("-", "red", old), *(("+", "green", e.new) for e in edits)]:
-            for line in textwrap.dedent(code).split("\n"):
-                yield indent + style(f"{sign} {line}", fg=colour)
+            for line in textwrap.dedent(MARKER.sub("", code)).split("\n"):
+                yield indent + style(f"{sign} {line}".rstrip(), fg=colour)
 
 
 def _summary(audit: Audit) -> Iterator[str]:
