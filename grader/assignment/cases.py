@@ -11,18 +11,22 @@ from random import Random
 from typing import Any
 
 import numpy as np
+from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.control import BuildContext
 from hypothesis.errors import StopTest, UnsatisfiedAssumption
 from hypothesis.internal.conjecture.data import ConjectureData
 from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.strategies import SearchStrategy
 
+from grader.cache import cache_folder
 from grader.wire.values import pack
 
 Given = Mapping[str, Any] | SearchStrategy[Mapping[str, Any]]
 """Named strategies and fixed values, or one strategy of such mappings."""
 
 _GIVE_UP_AFTER = 100
+
+set_hypothesis_home_dir(cache_folder("hypothesis"))
 
 
 @dataclass(frozen=True)

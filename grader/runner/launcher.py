@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 import grader
+from grader.cache import cache_folder
 from grader.errors import GraderError
 from grader.runner.threads import ONE_THREAD
 
@@ -31,12 +32,6 @@ def library_folders() -> list[Path]:
     """Where this process finds installed packages. Source trees on the path are not among them."""
     folders = [Path(entry).resolve() for entry in sys.path if entry]
     return [f for f in dict.fromkeys(folders) if f.is_dir() and next(f.glob("*.dist-info"), None)]
-
-
-def matplotlib_cache() -> Path:
-    """Kept between runs, since building the font list takes seconds."""
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(cache, "grade", "matplotlib")
 
 
 class Launcher:
@@ -125,6 +120,6 @@ def _environment(home: Path) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "PYTHONHASHSEED": "0",
         "MPLBACKEND": "agg",
-        "MPLCONFIGDIR": str(matplotlib_cache()),
+        "MPLCONFIGDIR": str(cache_folder("matplotlib")),
         "PIP_NO_INDEX": "1",
     }

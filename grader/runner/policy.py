@@ -8,8 +8,9 @@ import sysconfig
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from grader.cache import cache_folder
 from grader.report.model import Sandbox
-from grader.runner.launcher import PACKAGE, library_folders, matplotlib_cache
+from grader.runner.launcher import PACKAGE, library_folders
 from grader.wire.messages import Policy
 
 # Named one by one: /usr/src, /opt and the rest of /etc are where people keep their own things.
@@ -43,7 +44,7 @@ def make_policy(sandbox: Sandbox, private: Iterable[Path]) -> Policy:
         *(Path(prefix, part) for prefix in (sys.prefix, sys.base_prefix) for part in _IN_PREFIX),
         *libraries,
         PACKAGE,
-        matplotlib_cache(),
+        cache_folder("matplotlib"),
     }
     roots = {root.resolve() for root in roots}
     # The bundled course may be installed for the base interpreter as well as for this one.
