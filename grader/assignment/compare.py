@@ -80,6 +80,8 @@ def _numeric(value: object) -> NDArray[Any] | None:
         value, np.ndarray | list | int | float | complex | np.number
     ):
         return None
+    if isinstance(value, int) and abs(value) > 2**53:
+        return None  # a float would lose its last digits
     try:
         array = np.asarray(value)
     except (ValueError, Mismatch):
@@ -119,11 +121,11 @@ def _compare_numbers(
     )
     expected = expected.astype(complex if expected.dtype.kind == "c" else float, copy=False)
     size = norm(expected)
-    difference = actual - expected
     if not math.isfinite(size):
-        infinite = np.isinf(expected)
-        size = norm(expected[~infinite])
-        difference = np.where(infinite & (actual == expected), 0, difference)
+        agreed = np.isinf(expected) & (actual == expected)
+        size = norm(expected[np.isfinite(expected)])
+        actual, expected = np.where(agreed, 0, actual), np.where(agreed, 0, expected)
+    difference = actual - expected
     if scale is None:
         scale = input_scale.get() if size <= _ZERO * input_scale.get() else 0.0
     # A large whole number that is off by one is wrong, however small the relative error.

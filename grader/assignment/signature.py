@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.assignment.shapes import real_numbers, wrong_kind
+from grader.assignment.shapes import numbers, real_numbers, wrong_kind
 from grader.errors import UsageError
 
 _EXAMPLE = '"projector(U[n, q]) -> P[n, n]"'
@@ -111,6 +111,8 @@ def _conform(value: Any, form: ast.expr, subject: str, sizes: dict[str, int], sc
             for axis, length in zip(_axes(form), array.shape, strict=True):
                 if isinstance(axis, ast.Name):
                     sizes[axis.id] = length
+            if None in shape:  # a size that the student chose may occur twice
+                return numbers(array, subject, [_length(axis, sizes) for axis in _axes(form)])
             return array
         case ast.Name("float"):
             return float(real_numbers(value, subject, (), scale))

@@ -76,7 +76,7 @@ class _Script:
         args = [self.refer(arg, next(names, "value")) for arg in step.args]
         args += [f"{key}={self.refer(arg, key)}" for key, arg in step.kwargs.items()]
         target = step.target if is_own else self.refer(step.target, "result")
-        line = f"{target}({', '.join(args)})"
+        line = f"{target}.{step.attribute}" if step.attribute else f"{target}({', '.join(args)})"
         if isinstance(step.result, Remote):
             line = f"{self.claim('result', step.result)} = {line}"
         self.lines.append(line)

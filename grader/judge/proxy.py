@@ -33,6 +33,8 @@ class Step:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     result: object = None
+    attribute: str | None = None
+    """Set where an attribute of the target was read, and nothing was called."""
 
 
 class Conversation:
@@ -111,6 +113,8 @@ class Remote(Opaque):
         value = self._conversation.ask(m.Get(self._ref, name))
         if isinstance(value, Remote):
             value._origin = (self, name)
+        else:
+            self._conversation.steps.append(Step(self, (), {}, value, name))
         return value
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -137,7 +137,7 @@ class Trial:
             if case.values:
                 raise
             # With no input to vary, the expected value is the whole solution.
-            message = f"It does not agree with the solution: it {error.symptom}."
+            message = f"It is {kind_of(observed)}, and not what the solution gives."
             raise Mismatch(message, error.symptom) from None
 
     def _failure(

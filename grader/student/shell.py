@@ -38,6 +38,7 @@ class Shell(InteractiveShell):
         config = Config({"HistoryManager": {"enabled": False}})
         shell = cls.instance(config=config, compiler_class=_Compiler, colors="nocolor")
         vars(shell.display_formatter)["format"] = lambda *args, **kwargs: ({}, {})
+        shell.db = {}  # %cd and %store would write outside the scratch folder
         shell.set_hook("show_in_pager", lambda *args, **kwargs: None)
         shell.input_transformers_cleanup.append(_unwrap_time)
         shell.input_transformers_post.append(lambda lines: ["\n"] * shell._blank_lines + lines)

@@ -97,6 +97,8 @@ class _Packer:
 
     def items(self, values: Any, depth: int) -> list[Node]:
         self.reserve(tree=len(values))
+        if len(values) > 16 and set(map(type, values)) == {int} and max(map(abs, values)) < 2**63:
+            return list(values)
         return [self.node(value, depth + 1) for value in values]
 
     def array(self, array: np.ndarray[Any, Any], depth: int) -> Node:
