@@ -55,11 +55,13 @@ def make_policy(sandbox: Sandbox, private: Iterable[Path]) -> Policy:
 
     def carve(path: Path) -> Iterator[str]:
         """Rules can only allow, so a path is hidden by allowing its siblings instead."""
+        if path in hidden:
+            return
         if path in above_hidden:
             for child in path.iterdir():
                 if not child.is_symlink():  # a rule on a link would allow its target
                     yield from carve(child)
-        elif path not in hidden:
+        else:
             yield str(path)
 
     cap = os.environ.get("GRADE_LANDLOCK_ABI")
