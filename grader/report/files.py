@@ -1,5 +1,7 @@
 """Reports as YAML, and the JSON Schema that describes them."""
 
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -8,29 +10,46 @@ import yaml
 from grader.report.model import Report
 
 
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    """Code and tables stay readable as blocks."""
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-
-
-_Dumper.add_representer(str, _text)
-
-
 def to_yaml(report: Report) -> bytes:
-    text: bytes = yaml.dump(
-        msgspec.to_builtins(report),
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        width=100,
-        encoding="utf-8",
+    """From events, which is several times faster than `yaml.dump`."""
+    events = [
+        yaml.StreamStartEvent(),
+        yaml.DocumentStartEvent(),
+        *_events(msgspec.to_builtins(report)),
+        yaml.DocumentEndEvent(),
+        yaml.StreamEndEvent(),
+    ]
+    text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True, width=100)
+    return text.encode()
+
+
+def _events(data: Any) -> Iterator[yaml.Event]:
+    if isinstance(data, dict):
+        yield yaml.MappingStartEvent(None, None, True)
+        for key, value in data.items():
+            yield _scalar(key)
+            yield from _events(value)
+        yield yaml.MappingEndEvent()
+    elif isinstance(data, list):
+        yield yaml.SequenceStartEvent(None, None, True)
+        for item in data:
+            yield from _events(item)
+        yield yaml.SequenceEndEvent()
+    else:
+        yield _scalar(data)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _scalar(value: str | float | None) -> yaml.Event:
+    """Code and tables stay readable as blocks. Text that looks like a number is quoted."""
+    node = yaml.representer.SafeRepresenter().represent_data(value)
+    is_plain = node.tag == yaml.resolver.Resolver().resolve(
+        yaml.ScalarNode, node.value, (True, False)
     )
-    return text
+    style = "|" if "\n" in node.value else None
+    return yaml.ScalarEvent(
+        None, node.tag, (is_plain, isinstance(value, str)), node.value, style=style
+    )
 
 
 def from_yaml(data: bytes) -> Report:
