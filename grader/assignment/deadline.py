@@ -67,6 +67,8 @@ class Deadline(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
 def read_time(text: str, zone: tzinfo | None) -> datetime:
     """A moment, in `zone` unless `text` has an offset. A date alone means the end of that day."""
     date = " ".join(text.lower().split())
+    if re.search(r":\d\d ?([ap]m )?(?!utc|gmt)[a-z]{2,3}t$", date):
+        raise ValueError(f"{text!r} abbreviates its zone. Give it as `zone`, like Europe/Berlin.")
     clock, offset = (23, 59, 59), None
     if time := _TIME.search(date):
         date, offset, hour = date[: time.start()], time["offset"], int(time["hour"])

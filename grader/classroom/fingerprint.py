@@ -1,4 +1,4 @@
-"""Digests of everything that decides a report. It is reused only while they are unchanged."""
+"""A digest of all that decides a report, apart from the submission itself."""
 
 import hashlib
 import os
@@ -14,12 +14,7 @@ from grader.assignment.load import Assignment
 from grader.assignment.settings import SETTINGS_FILE
 from grader.runner.launcher import PACKAGE, library_folders
 from grader.submissions.files import LINK, RESULTS_MARK, list_folder
-from grader.submissions.model import Submission
 from grader.submissions.names import is_notebook
-
-
-def work_fingerprint(submission: Submission) -> str:
-    return hashlib.sha256(msgspec.msgpack.encode(submission, order="deterministic")).hexdigest()
 
 
 def setup_fingerprint(

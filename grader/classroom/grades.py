@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from grader.classroom.course import Course
-from grader.classroom.marks import MARKS_FILE, blank_marks
 from grader.classroom.results import Results
 from grader.classroom.storage import write_atomically
 from grader.gradebook.table import write_table
@@ -68,8 +67,7 @@ def publish_all(results: Results) -> list[Row]:
         results.publish(report)
         rows.append(row_of(report, outdated=record.setup != results.course.setup))
     write_atomically(results.folder / GRADES_FILE, grades_csv(results.course, rows), sync=False)
-    if not (marks := results.folder / MARKS_FILE).exists():
-        write_atomically(marks, blank_marks(results.course, {r.student: r.name for r in rows}))
+    results.start_marks({row.student: row.name for row in rows})
     return rows
 
 

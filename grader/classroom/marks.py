@@ -69,6 +69,8 @@ class MarksFile:
         self._exercise = _finder("exercise", [WHOLE, *course.questions], plain)
         self._columns = {t: at for t in _COLUMNS if (at := self.table.find(t)) is not None}
         self._refuse_other_columns()
+        if "exercise" not in self._columns:  # or every mark would be taken for a total
+            raise UsageError(f"{path} has no column 'exercise'. Add it, even if it stays empty.")
 
     def marks(self) -> Marks:
         values: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
@@ -134,7 +136,7 @@ class MarksFile:
         if title == "weight" and plain(text) in ("drop", "dropped"):
             return 0
         number = self.table.number(text, f"line {row.line}, {title}")
-        if not 0 <= number < 1e6:
+        if text.startswith("+") or not 0 <= number < 1e6:
             raise ValueError(f"{title} cannot be {text}. Give the value itself, from 0 up.")
         if title == "days_late":
             if not number.is_integer():
@@ -178,11 +180,15 @@ def _finder(kind: str, ids: Iterable[str], key: Callable[[str], str]) -> Callabl
 
 
 def _extension(text: str, deadline: Deadline) -> datetime:
+    due = deadline.due_time()
     match = re.fullmatch(r"\+?(\d{1,3}) *(day|hour)s?", text.lower())
     if not match:
         if text.isdecimal():
             raise ValueError(f"the extension {text} needs a unit, as in `2 days` or `36 hours`.")
-        return read_time(text, deadline.tzinfo())
-    if (due := deadline.due_time()) is None:
+        moment = read_time(text, deadline.tzinfo())
+        if due and moment < due:
+            raise ValueError(f"the extension {text!r} ends before the deadline, {deadline.due}.")
+        return moment
+    if due is None:
         raise ValueError(f"the extension {text!r} needs a `due` time in assignment.yaml.")
     return due + timedelta(**{f"{match[2]}s": int(match[1])})

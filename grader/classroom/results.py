@@ -6,7 +6,7 @@ A student's record, written in one step, is the truth: a line of JSON, then the 
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +37,8 @@ class Record(Struct, frozen=True, kw_only=True):
     """As `Course.setup` was when it was graded."""
     work: str
     """The fingerprint of the submission."""
+    code_bytes: int
+    """How much follows, so that a file cut short by a power cut is seen to be damaged."""
     receipt: Receipt
     report: Report
     """The automatic part."""
@@ -111,7 +113,10 @@ class Results:
     def record(self, student: str) -> Record:
         try:
             with self._path(student).open("rb") as file:
-                return msgspec.json.decode(file.readline(), type=Record)
+                record = msgspec.json.decode(file.readline(), type=Record)
+                if os.fstat(file.fileno()).st_size - file.tell() != record.code_bytes:
+                    raise ValueError
+                return record
         except FileNotFoundError:
             raise UsageError(f"{self.folder} has no student {student!r}.") from None
         except ValueError:
@@ -142,18 +147,28 @@ class Results:
         return next(iter(self.code(student).values())) if has_one else None
 
     def store(
-        self, report: Report, submission: Submission, receipt: Receipt, work: str = ""
+        self, report: Report, submission: Submission, receipt: Receipt, *, sync: bool = True
     ) -> Record:
         """Keep `report` as its student's. `publish` then writes it out for people."""
         files = submission.files
         names = [submission.notebook, *(name for name in files if name.endswith(".py"))]
-        code = {name: files[name] for name in names if name is not None}
+        code = msgspec.msgpack.encode({name: files[name] for name in names if name is not None})
         record = Record(
-            format=1, setup=self.course.setup, work=work, receipt=receipt, report=report
+            format=1,
+            setup=self.course.setup,
+            work=submission.fingerprint(),
+            code_bytes=len(code),
+            receipt=receipt,
+            report=report,
         )
-        data = msgspec.json.encode(record) + b"\n" + msgspec.msgpack.encode(code)
-        write_atomically(self._path(report.student), data)
+        data = msgspec.json.encode(record) + b"\n" + code
+        write_atomically(self._path(report.student), data, sync=sync)
         return record
+
+    def remove(self, student: str) -> None:
+        record = self._path(student)
+        (self.folder / "reports" / f"{student}.yaml").unlink(missing_ok=True)
+        record.unlink()
 
     def publish(self, report: Report) -> None:
         """Write `reports/<student>.yaml`, unless its first line shows that it is current."""
@@ -175,6 +190,12 @@ class Results:
         everyone = [*self.students(), *students]
         self.marks = read_marks(self.folder / MARKS_FILE, self.course, everyone)
 
+    def start_marks(self, names: Mapping[str, str | None]) -> None:
+        """Write a blank marks file for these students, unless there is a marks file."""
+        with self._marks_lock():
+            if not (path := self.folder / MARKS_FILE).exists():
+                write_atomically(path, blank_marks(self.course, names))
+
     def set_mark(
         self,
         student: str,
@@ -190,14 +211,16 @@ class Results:
         """
         path = self.folder / MARKS_FILE
         texts = {title: _typed(value) for title, value in cells.items()}
-        with locked(self.folder / RESULTS_MARK / "marks.lock", f"{path} is in use.", 30):
-            if not path.exists():
-                write_atomically(path, blank_marks(self.course, {}))
+        self.start_marks({})
+        with self._marks_lock():
             file = MarksFile(path, self.course, [*self.students(), *roster])
             file.put(student, exercise, texts)
             marks = file.marks()
             write_atomically(path, file.table.to_bytes())
             self.marks = marks
+
+    def _marks_lock(self) -> AbstractContextManager[None]:
+        return locked(self.folder / RESULTS_MARK / "marks.lock", f"{MARKS_FILE} is in use.", 30)
 
     def _path(self, student: str) -> Path:
         if not student or student.startswith(".") or any(sign in student for sign in "/\\:\0"):
@@ -206,8 +229,13 @@ class Results:
 
 
 def _save(folder: Path, course: Course) -> None:
-    write_atomically(folder / _COURSE, msgspec.json.format(msgspec.json.encode(course)))
+    path, data = folder / _COURSE, msgspec.json.format(msgspec.json.encode(course))
+    if not path.exists() or path.read_bytes() != data:
+        write_atomically(path, data)
 
 
 def _typed(value: str | float | None) -> str:
-    return value.strip() if isinstance(value, str) else "" if value is None else f"{value:g}"
+    if value is None or isinstance(value, str):
+        return (value or "").strip()
+    # With three decimals, 1.125 could be read as thousands.
+    return f"{value:.4f}".removesuffix("00").removesuffix(".00")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from grader.assignment.load import Assignment
 from grader.classroom.course import Course
-from grader.classroom.fingerprint import assignment_files, setup_fingerprint, work_fingerprint
+from grader.classroom.fingerprint import assignment_files, setup_fingerprint
 from grader.classroom.grades import publish_all
 from grader.classroom.lateness import Receipt
 from grader.classroom.local import Keep, Local
@@ -25,6 +25,7 @@ from grader.runner.launcher import Launcher
 from grader.runner.limits import MIB
 from grader.submissions import Entry, find_submissions
 from grader.submissions.model import Submission
+from grader.submissions.names import folded
 
 Progress = Callable[[Iterator[Entry], int], None]
 """Takes the students as they are graded, to the end, and how many there will be."""
@@ -46,6 +47,7 @@ class Run:
     jobs: int | None = None
     confined: bool = True
     cluster: str | None = None
+    prune: bool = False
 
     def grade(self, progress: Progress) -> Summary:
         entries = find_submissions(
@@ -55,6 +57,7 @@ class Run:
             max_bytes=self.assignment.settings.limits.notebook_mib * MIB,
             ignore=[self.out],
         )
+        named = {entry.student for entry in entries}
         with Results.lock(self.out):
             course = self._course()
             ignore = [self.assignment.folder / name for name in course.sources]
@@ -64,7 +67,7 @@ class Run:
                     self.assignment, files, course.seed, workers.environment()
                 )
                 results = Results.create(self.out, replace(course, setup=setup))
-                results.expect([entry.student for entry in entries])
+                self._admit(results, named)
                 if stale := [entry for entry in entries if not _reuse(results, entry)]:
                     results.set_unfinished(True)
                     graded = workers.grade(stale, course.seed, partial(_keep, results))
@@ -74,7 +77,6 @@ class Run:
             rows = publish_all(Results(self.out))
             results.set_unfinished(False)
             moves = note_moves(results, rows)
-        named = {entry.student for entry in entries}
         return Summary(results, rows, moves, named, graded=len(stale))
 
     def _course(self) -> Course:
@@ -90,6 +92,19 @@ class Run:
         sources = {*course.sources, *(path.relative_to(folder).as_posix() for path in inside)}
         seed = course.seed if self.seed is None else self.seed
         return replace(course, seed=seed, sources=sorted(sources))
+
+    def _admit(self, results: Results, named: set[str]) -> None:
+        """Settle who is in the folder, and that the marks are valid, before any grading."""
+        spelling = {folded(student): student for student in named}
+        for other in sorted(set(results.students()) - named):
+            if self.prune:
+                results.remove(other)
+            elif folded(other) in spelling:
+                raise UsageError(
+                    f"{self.out} already has a student `{other}`, and `{spelling[folded(other)]}`"
+                    " differs only in letter case. Rename the submission to match, or to differ."
+                )
+        results.expect(named)
 
     def _workers(self, files: dict[str, Path]) -> AbstractContextManager[Workers]:
         launcher, assignment = self.launcher, self.assignment
@@ -107,7 +122,7 @@ def _reuse(results: Results, entry: Entry) -> bool:
     if record is None or record.setup != results.course.setup or record.report.provisional:
         return False
     submission = entry.load()
-    if record.work != work_fingerprint(submission):
+    if record.work != submission.fingerprint():
         return False
     if record.receipt != _receipt(entry, record):
         _keep(results, entry, submission, record.report)
@@ -117,7 +132,8 @@ def _reuse(results: Results, entry: Entry) -> bool:
 def _keep(results: Results, entry: Entry, submission: Submission, report: Report) -> None:
     report = replace(report, student=entry.student, assignment=results.course.assignment)
     receipt = _receipt(entry, _stored(results, entry))
-    record = results.store(report, submission, receipt, work_fingerprint(submission))
+    # Waiting for the disk would cost more than grading, and a damaged record is graded again.
+    record = results.store(report, submission, receipt, sync=False)
     results.publish(results.finalize(record))
 
 

@@ -14,6 +14,7 @@ from grader.cli import options
 @options.seed
 @options.jobs
 @click.option("--cluster", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
+@click.option("--prune", is_flag=True, help="Drop from DIR the students who are not named now.")
 @options.no_sandbox
 def command(
     assignment: str,
@@ -22,6 +23,7 @@ def command(
     seed: int | None,
     jobs: int | None,
     cluster: str | None,
+    prune: bool,
     no_sandbox: bool,
 ) -> int:
     """Grade notebooks, folders or zips into DIR/reports and DIR/grades.csv.
@@ -45,6 +47,7 @@ def command(
             jobs=jobs,
             confined=not no_sandbox,
             cluster=cluster,
+            prune=prune,
         )
         try:
             summary = run.grade(_progress)

@@ -1,8 +1,9 @@
 """One student's work, held in memory so that it can be graded anywhere."""
 
+import hashlib
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 
 class Unreadable(Exception):
@@ -24,3 +25,6 @@ class Submission(Struct, frozen=True, kw_only=True):
     problem: str | None = None
     notes: list[str] = []
     """What the student should know about the choice of files."""
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(msgpack.encode(self, order="deterministic")).hexdigest()

@@ -1,0 +1,117 @@
+"""`--cluster`, on a real Dask cluster that listens on loopback."""
+
+import importlib.util
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from textwrap import dedent
+
+import pytest
+
+from tests.classroom.classes import (
+    assignment,
+    mixed_class,
+    published,
+    start,
+    wait_for_reports,
+    wait_until,
+)
+from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, reports, write
+
+needs_dask = pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason="needs Dask")
+
+NODE = """
+    import asyncio, sys
+    from distributed import Scheduler, Worker
+
+    async def main():
+        local = dict(host="127.0.0.1", dashboard=False, dashboard_address="127.0.0.1:0")
+        node = Worker(sys.argv[1], nthreads=1, **local) if sys.argv[1:] else Scheduler(**local)
+        async with node:
+            print(node.address, flush=True)
+            await node.finished()
+
+    asyncio.run(main())
+"""
+CHECKS = '''
+    import os
+    gram.matches_solution()
+
+    @double.check()
+    def one_thread(double, v):
+        """The judge's BLAS has one thread."""
+        double(v)
+        assert os.environ["OPENBLAS_NUM_THREADS"] == "1"
+'''
+
+
+@pytest.fixture
+def node(tmp_path, monkeypatch):
+    """Starts the scheduler, or a worker for an address, with a temporary folder of its own."""
+    with ExitStack() as stack:
+
+        def start_node(name, *address):
+            (tmp_path / name).mkdir()
+            with monkeypatch.context() as patch:
+                patch.setenv("TMPDIR", str(tmp_path / name))
+                patch.setenv("OPENBLAS_NUM_THREADS", "2")
+                process = subprocess.Popen(
+                    [sys.executable, "-c", dedent(NODE), *address],
+                    cwd=tmp_path / name,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    text=True,
+                )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process, process.stdout.readline().strip()
+
+        yield start_node
+
+
+@needs_dask
+def test_a_cluster_gives_the_local_reports_also_when_a_worker_is_killed(tmp_path, node):
+    assignment(tmp_path / "hw", "data: table.csv\nsolution: ../answers.py\n", CHECKS)
+    mixed_class(tmp_path / "class", 24, pause=0.2)
+    write(
+        tmp_path,
+        {
+            "hw/table.csv": "2",
+            "answers.py": f"{NUMPY}\n{DOUBLE}\n{GRAM}\n",
+            "secret": "3",
+            "class/data.ipynb": notebook(
+                "k = int(open('table.csv').read())", "double = lambda v: k * v"
+            ),
+            "class/nosy.ipynb": notebook(f"open({str(tmp_path / 'secret')!r})", NUMPY, DOUBLE),
+        },
+    )
+    command = "run", tmp_path / "hw", tmp_path / "class", "--seed", 5, "--out"
+    grade(*command, tmp_path / "local", "--jobs", 4)
+
+    _, address = node("scheduler")
+    doomed, _ = node("doomed", address)
+    out = tmp_path / "remote"
+    with start(*command, out, "--cluster", address) as run:
+        wait_for_reports(run, out, 3)
+        # From here on the workers cannot have read the assignment from this disk.
+        (tmp_path / "hw").rename(tmp_path / "away")
+        node("survivor", address)
+        assert run.poll() is None
+        doomed.kill()
+        output = run.communicate()[0]
+    assert run.returncode == 0, output
+    assert published(out) == published(tmp_path / "local")
+    assert reports(out)["data"]["score"] == 3
+    assert re.search("nosy: Confinement denied", output)
+    for worker in ("doomed", "survivor"):
+        wait_until(lambda: not list((tmp_path / worker).glob("grade-*")))  # noqa: B023
+
+
+def test_without_dask_the_extra_is_named(tmp_path):
+    assignment(tmp_path / "hw")
+    mixed_class(tmp_path / "class", 2)
+    write(tmp_path, {"bare/distributed.py": "raise ModuleNotFoundError('distributed')"})
+    command = "run", "hw", "class", "--cluster", "tcp://127.0.0.1:1"
+    done = grade(*command, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "bare")}, expect=2)
+    assert "`cluster` extra" in done.stderr
