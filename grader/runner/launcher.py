@@ -60,12 +60,16 @@ class Launcher:
         return ours
 
     def spawn(
-        self, wrapper: Sequence[str], scratch: Path
+        self, wrapper: Sequence[str], scratch: Path, libraries: Sequence[str]
     ) -> tuple[socket.socket, subprocess.Popen[bytes]]:
         """A socket to a new interpreter, started under the command `wrapper`."""
+        if "matplotlib.pyplot" in libraries and not any(cache_folder("matplotlib").glob("font*")):
+            # A confined process could not keep the font list that it would spend seconds on.
+            build = [sys.executable, "-P", "-c", "import matplotlib.font_manager"]
+            subprocess.run(build, env=_environment(self.home), capture_output=True)
         ours, theirs = socket.socketpair()
         with theirs:
-            return ours, self._python(wrapper, theirs, scratch, "serve_one")
+            return ours, self._python(wrapper, theirs, scratch, "serve_one", *libraries)
 
     def log(self) -> str:
         """The last words of a process that failed before it met a notebook."""

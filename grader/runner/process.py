@@ -76,7 +76,7 @@ class Process:
             sock = launcher.fork(libraries)
         else:
             wrapper = seatbelt_command(policy, self.scratch) if policy.sandbox == "seatbelt" else []
-            sock, self._spawned = launcher.spawn(wrapper, self.scratch)
+            sock, self._spawned = launcher.spawn(wrapper, self.scratch, libraries)
         _lay_out(files, self.scratch)
         allowed = limits.scratch_mib * MIB
         try:

@@ -54,8 +54,8 @@ class Watch:
         """Start a step that may take `seconds`. With `interrupt`, an overrun gets Ctrl-C first."""
         self._seconds = seconds
         self._interrupt = interrupt
-        self._cpu = self._idle = self._before_request = 0.0
-        self._began = self._asked = time.monotonic()
+        self._cpu = self._idle = self._waited = self._before_request = 0.0
+        self._asked = time.monotonic()
         self._has_baseline = False
         self.overrun: Fault | None = None
 
@@ -69,8 +69,14 @@ class Watch:
 
     def end_request(self) -> None:
         """Look once more after slow work, so that the next request is not blamed for it."""
-        if time.monotonic() - self._asked > TICK / 2:
+        self._waited += self._waiting
+        if self._waiting > TICK / 2:
             self._look()
+
+    @property
+    def _waiting(self) -> float:
+        """For the request in hand. Time that the judge takes between requests never counts."""
+        return time.monotonic() - self._asked
 
     def tick(self) -> None:
         if time.monotonic() - self._sampled >= TICK:
@@ -99,7 +105,7 @@ class Watch:
         if self._has_baseline:
             self._cpu += used
             # Waiting for a turn on a busy machine is neither processor time nor sleep.
-            self._idle += 0 if busy or used else TICK
+            self._idle += 0 if busy or used or self._waiting < TICK else TICK
         self._has_baseline = True
 
         allowed = self._limits.memory_mib * MIB
@@ -114,8 +120,8 @@ class Watch:
             if not self._interrupt or sys.platform == "win32":
                 raise self.overrun
             self._signal(signal.SIGINT)
-            self._cpu = self._idle = 0.0
-            self._seconds, self._began = _GRACE_SECONDS, time.monotonic()
+            self._cpu = self._idle = self._waited = 0.0
+            self._seconds, self._asked = _GRACE_SECONDS, time.monotonic()
         elif self._overrun() is not None:
             raise self.overrun
 
@@ -128,7 +134,7 @@ class Watch:
             return Fault(
                 "asleep", f"slept or waited for more than {2 * seconds:g} s", sudden=sudden
             )
-        if time.monotonic() - self._began > _STARVED_AFTER * max(seconds, 1):
+        if self._waited + self._waiting > _STARVED_AFTER * max(seconds, 1):
             return Fault("starved", "did not finish in time", sudden=False)
         return None
 

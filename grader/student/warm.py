@@ -26,9 +26,11 @@ def serve_forks(descriptor: str, root: str) -> NoReturn:
     os._exit(0)
 
 
-def serve_one(descriptor: str) -> NoReturn:
+def serve_one(descriptor: str, *libraries: str) -> NoReturn:
     """Be the student's process, where forking a warm one is impossible or unsafe."""
     shell = Shell.start()
+    for library in libraries:
+        _preload(library)
     gc.enable()
     if sys.platform == "win32":
         work(socket.fromshare(sys.stdin.buffer.read()), shell)
@@ -86,8 +88,7 @@ class _Warm:
     def become_warmer(self, library: str, control: socket.socket) -> NoReturn:
         try:
             self.detach()
-            with suppress(Exception):  # the notebook's own import will report it
-                importlib.import_module(library)
+            _preload(library)
             _Warm(control, self.shell).serve()
         finally:
             os._exit(0)
@@ -102,6 +103,11 @@ class _Warm:
                 _kill_group(pid)  # before the wait, while the id cannot have been reused
                 os.waitpid(pid, 0)
                 self.students.remove(pid)
+
+
+def _preload(library: str) -> None:
+    with suppress(Exception):  # the notebook's own import will report it
+        importlib.import_module(library)
 
 
 def _kill_group(pid: int) -> None:

@@ -99,3 +99,11 @@ def test_bad_usage_gets_no_traceback(tmp_path, args, words):
     write(tmp_path, {"ada.ipynb": notebook("def projector(U): pass")})
     done = grade(*args, cwd=tmp_path, expect=2)
     assert words in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_slow_check_does_not_use_up_the_students_time(tmp_path):
+    slow = HEAD + "import time\n@f.check()\ndef a(f):\n    'A.'\n"
+    slow += "    for x in range(20):\n        time.sleep(0.06)\n        assert f(x) == x"
+    write(tmp_path, {"assignment.yaml": "limits: {exercise_seconds: 0.2}", "checks.py": slow})
+    write(tmp_path, {"ada.ipynb": notebook("def f(x): return x")})
+    assert "Score: 1/1" in grade("check", "ada.ipynb", cwd=tmp_path).stdout
