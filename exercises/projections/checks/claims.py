@@ -54,4 +54,4 @@ def assert_fixes_only_the_span(P: Array, basis: Array, name: str, outside: Array
     """The second half is what the identity fails. `outside` is zero if the span is everything."""
     assert_close(P @ basis, basis, f"P @ {name}", scale=norms(P, basis))
     is_moved = norm(P @ outside - outside) >= 1e-3 * norm(outside)
-    assert is_moved, f"P also leaves in place a vector that is orthogonal to the columns of {name}."
+    assert is_moved, f"P keeps too much: it also fixes a vector that is orthogonal to {name}."

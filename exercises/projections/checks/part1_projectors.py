@@ -194,8 +194,10 @@ def oblique(rng: Generator, n: int, rank: int, slant: float, form: str) -> Array
     """Idempotent but not symmetric. A triangular one fools a routine that reads one triangle."""
     P: Array = np.diag(np.arange(n) < rank).astype(float)
     P[:rank, rank:] = slant * rng.choice([-1, 1]) * rng.uniform(1, 2, (rank, n - rank))
-    Q = orthonormal.make(rng, n, n)
-    return {"upper": P, "lower": P.T.copy(), "full": Q @ P @ Q.T}[form]
+    if form == "full":
+        Q = orthonormal.make(rng, n, n)
+        P = Q @ P @ Q.T
+    return P.T.copy() if form == "lower" else P
 
 
 @recipe
@@ -273,8 +275,8 @@ projector_eigenspaces = Exercise(
     builds_on=[complement, projector],
 )
 _SORTING = (
-    "Computed eigenvalues, and the trace, are only near whole numbers. Sort the eigenvectors with"
-    " a tolerance, take them as columns, and return those for 1 first."
+    "Computed eigenvalues, and the trace, are only near whole numbers, so sort with a tolerance."
+    " Use a routine for symmetric matrices, take columns, and return those for 1 first."
 )
 
 
@@ -329,7 +331,7 @@ def orthogonal_to_p(complement_projector: Answer, P: Array) -> None:
 def projects(complement_projector: Answer, P: Array) -> None:
     """Q is an orthogonal projector."""
     Q = complement_projector(P)
-    assert_close(Q.T @ Q, Q, "Q.T @ Q, which is Q for an orthogonal projector,", scale=len(P))
+    assert_close(Q.T @ Q, Q, "Q.T @ Q, which should be Q,", scale=len(P))
 
 
 @complement_projector.check(hint="Q must keep the whole complement, of whatever dimension.")

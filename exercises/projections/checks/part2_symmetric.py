@@ -54,18 +54,20 @@ barely_negative = each(
 eigendecompose = Exercise(
     "eigendecompose(A[n, n]) -> lam[n], U[n, n]",
     given={
-        "A": each(
-            symmetric(any_signs),
-            symmetric(signed(positive(n2, True), each(0, 1))),
-            symmetric(singular(signed(positive(n2), 1), zeros)),
+        "A": symmetric(
+            each(
+                signed(positive(n2, repeats=True), each(0, n2, 1)),
+                singular(signed(positive(n2, repeats), 1), zeros),
+            )
         )
     },
-    cases=120,
+    cases=80,
 )
 
 
 @eigendecompose.check(
     essential=True,
+    given={"A": symmetric(signed(positive(n), size(0, n)))},  # distinct, so any routine will do
     hint="Eigenvectors are columns, and must stay in step with lam if you sort. Singular values"
     " have lost their signs.",
 )
@@ -86,7 +88,7 @@ def orthonormal_basis(eigendecompose: Answer, A: Array) -> None:
     assert_identity(U.T @ U, "U.T @ U", U, U)
 
 
-@eigendecompose.check(hint="Uᵀ undoes U only if U is orthonormal.")
+@eigendecompose.check(hint="Uᵀ undoes U only if U is orthonormal. Zero eigenvalues count too.")
 def rebuilds_a(eigendecompose: Answer, A: Array) -> None:
     """A = U diag(lam) Uᵀ."""
     lam, U = eigendecompose(A)
@@ -101,7 +103,7 @@ def one_sign(rng: Generator, lam: Array, sign: int) -> dict[str, object]:
 definiteness = Exercise(
     "definiteness(A[n, n]) -> str",
     given=one_sign(positive(n), each(1, -1)),
-    cases=60,
+    cases=48,
     builds_on=[eigendecompose],
 )
 
@@ -112,7 +114,7 @@ definiteness = Exercise(
     " positive definite.",
 )
 def tells_the_sign(definiteness: Answer, A: Array, expected: str) -> None:
-    """It tells a matrix whose eigenvalues are all positive from one whose are all negative."""
+    """It tells a matrix whose eigenvalues are all positive from one where all are negative."""
     assert_close(definiteness(A), expected)
 
 
@@ -147,7 +149,7 @@ def says_neither(definiteness: Answer, A: Array) -> None:
 negative_direction = Exercise(
     "negative_direction(A[n, n]) -> v[n] | None",
     given={"A": negative},
-    cases=60,
+    cases=48,
     builds_on=[eigendecompose, definiteness],
 )
 

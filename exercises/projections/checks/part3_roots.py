@@ -13,11 +13,14 @@ from .spectra import FAINT, diagonal, including, positive, singular, spread
 
 n = size(1, 6)
 n2 = size(2, 6)
-definite = symmetric(each(positive(n), positive(n2, repeats=True), spread(n2)))
+definite = symmetric(each(positive(n), spread(n2)))
+repeated = symmetric(positive(n2, repeats=True))
 rounded_zeros = symmetric(
     singular(positive(n2, each(False, True)), size(1, n2 - 1), beside=each(None, FAINT))
 )
 semidefinite = each(*[rounded_zeros] * 5, diagonal(including(positive(n), 0.0, size(1, n))))
+
+_REPEATS = "An eigenvalue of this A repeats. Are your eigenvectors still orthonormal?"
 
 
 def assert_root(B: Array, A: Array) -> None:
@@ -27,7 +30,7 @@ def assert_root(B: Array, A: Array) -> None:
 symmetric_sqrt = Exercise(
     "symmetric_sqrt(A[n, n]) -> B[n, n]",
     given={"A": definite},
-    cases=54,
+    cases=48,
     builds_on=[eigendecompose],
 )
 
@@ -35,11 +38,10 @@ symmetric_sqrt = Exercise(
 @symmetric_sqrt.check(
     points=2,
     essential=True,
-    hint="The roots are taken of the eigenvalues, not the entries. The eigenvectors must be"
-    " orthonormal, even where an eigenvalue repeats.",
+    hint="The roots are taken of the eigenvalues, not the entries. Which of U and Uᵀ acts first?",
 )
 def is_a_root(symmetric_sqrt: Answer, A: Array) -> None:
-    """BᵀB = A, for a definite A."""
+    """BᵀB = A, for a definite A with distinct eigenvalues."""
     assert_root(symmetric_sqrt(A), A)
 
 
@@ -53,6 +55,14 @@ def root_is_symmetric(symmetric_sqrt: Answer, A: Array) -> None:
 def root_is_semidefinite(symmetric_sqrt: Answer, A: Array) -> None:
     """B is semidefinite."""
     assert_semidefinite(symmetric_sqrt(A), "B")
+
+
+@symmetric_sqrt.check(given={"A": repeated}, hint=_REPEATS)
+def repeated_too(symmetric_sqrt: Answer, A: Array) -> None:
+    """All three hold when eigenvalues repeat."""
+    B = symmetric_sqrt(A)
+    assert_root(B, A)
+    assert_semidefinite(B, "B")
 
 
 @symmetric_sqrt.check(
@@ -165,6 +175,7 @@ def conclusion_fails(singular_root: Answer, n: int) -> None:
 inverse_sqrt = Exercise(
     "inverse_sqrt(A[n, n]) -> W[n, n]",
     given={"A": definite},
+    cases=30,
     builds_on=[inverse_from_eigen, symmetric_sqrt, invert_root],
 )
 
@@ -172,11 +183,10 @@ inverse_sqrt = Exercise(
 @inverse_sqrt.check(
     points=2,
     essential=True,
-    hint="W acts twice, so what must it do to each eigenvalue? The eigenvectors must be"
-    " orthonormal, even where an eigenvalue repeats.",
+    hint="W acts twice, so what must it do to each eigenvalue? Entry by entry will not do.",
 )
 def whitens(inverse_sqrt: Answer, A: Array) -> None:
-    """WᵀAW = I."""
+    """WᵀAW = I, for an A with distinct eigenvalues."""
     W = inverse_sqrt(A)
     assert_identity(W.T @ A @ W, "W.T @ A @ W", W, A, W)
 
@@ -185,3 +195,11 @@ def whitens(inverse_sqrt: Answer, A: Array) -> None:
 def is_symmetric_definite(inverse_sqrt: Answer, A: Array) -> None:
     """W is symmetric and definite."""
     assert_semidefinite(inverse_sqrt(A), "W")
+
+
+@inverse_sqrt.check(given={"A": repeated}, hint=_REPEATS)
+def both_when_repeated(inverse_sqrt: Answer, A: Array) -> None:
+    """Both hold when eigenvalues repeat."""
+    W = inverse_sqrt(A)
+    assert_identity(W.T @ A @ W, "W.T @ A @ W", W, A, W)
+    assert_semidefinite(W, "W")

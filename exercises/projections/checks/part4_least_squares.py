@@ -53,7 +53,7 @@ def same_span(orthonormalize: Answer, X: Array, residual: Array) -> None:
 
 
 @orthonormalize.check(
-    hint="QR and Gram–Schmidt give another orthonormal basis, which favours the first column. The"
+    hint="QR and Gram–Schmidt give another orthonormal basis, with its own order and signs. The"
     " statement asks for the one from the symmetric root."
 )
 def this_basis(orthonormalize: Answer, X: Array) -> None:
@@ -124,7 +124,7 @@ def fit_in_span(decompose: Answer, X: Array, y: Array, residual: Array) -> None:
     """The fit lies in the span of X, and is not zero."""
     fitted, _ = decompose(X, y)
     assert norm(fitted) > ROUNDING * norm(y), "The fit is zero, but y is not orthogonal to X."
-    name = "The fit leaves the span: its inner product with `residual`, which is orthogonal to X,"
+    name = "`residual` is orthogonal to the span, so fitted @ residual"
     assert_zero(fitted @ residual, name, y, residual)
 
 

@@ -1,9 +1,13 @@
 """Claims that recur. `scale` is the size of what went into the value."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.linalg import norm
 
 from grader import Array, assert_close
+
+from .designs import THROUGH_ORIGIN, WITH_INTERCEPT
 
 ROUNDING = 1e-6
 
@@ -25,3 +29,9 @@ def assert_zero(value: Array, name: str, *, scale: float) -> None:
 
 def assert_symmetric(M: Array, name: str, *, scale: float) -> None:
     assert_zero(M - M.T, f"{name} is not symmetric: the difference from its transpose", scale=scale)
+
+
+def assert_worked(answer: Callable[[Array], object], first: object, second: object) -> None:
+    """`answer` takes each of the worked example's two design matrices to its known result."""
+    assert_close(answer(THROUGH_ORIGIN), first, "Without the intercept, the result")
+    assert_close(answer(WITH_INTERCEPT), second, "With the intercept, the result")

@@ -22,8 +22,8 @@ kinds = each("plain", "collinear", "intercept")
 CASES = 63  # nine for each n, so that every small shape occurs in every kind
 
 POINTS = {"x": np.array([1.0, 3.0, 4.0]), "y": np.array([2.0, 1.0, 2.0])}
-THROUGH_ORIGIN = {"X": POINTS["x"][:, np.newaxis], "y": POINTS["y"]}
-WITH_INTERCEPT = {"X": np.vander(POINTS["x"], 2, increasing=True), "y": POINTS["y"]}
+THROUGH_ORIGIN = POINTS["x"][:, np.newaxis]
+WITH_INTERCEPT = np.vander(POINTS["x"], 2, increasing=True)
 
 
 @recipe

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from grader import Answer, Array, Exercise, assert_close
 from grader.strategies import each, matrices, recipe, response, size, vectors
 
-from .claims import ROUNDING, assert_symmetric, assert_zero, norms, rescaled
-from .designs import CASES, THROUGH_ORIGIN, WITH_INTERCEPT, design, kinds, n, p
+from .claims import ROUNDING, assert_symmetric, assert_worked, assert_zero, norms, rescaled
+from .designs import CASES, POINTS, design, kinds, n, p
 
 
 @recipe
@@ -170,8 +170,10 @@ def normal_equation(ols: Answer, X: Array, y: Array) -> None:
 @ols.check(points=2, hint="The bowl has one lowest point, even where it is nearly flat.")
 def lowest_point(ols: Answer, X: Array, y: Array, beta: Array) -> None:
     """No other β, however near, has a smaller RSS."""
-    assert_close(ols(X, y), beta, "The result is not the lowest point: it")
+    assert_close(ols(X, y), beta, "The result, which should be the lowest point,")
 
 
-ols.example(given=THROUGH_ORIGIN, returns=[1 / 2])
-ols.example(given=WITH_INTERCEPT, returns=[13 / 7, -1 / 14])
+@ols.check(given=POINTS)
+def ols_example(ols: Answer, y: Array) -> None:
+    """It is right on the worked example."""
+    assert_worked(lambda X: ols(X, y), [1 / 2], [13 / 7, -1 / 14])

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from grader import Answer, Array, Exercise, assert_close
 from grader.strategies import recipe, response, size
 
-from .claims import ROUNDING, assert_symmetric, assert_zero, norms
-from .designs import CASES, THROUGH_ORIGIN, WITH_INTERCEPT, design, kinds, n, n2, p
+from .claims import ROUNDING, assert_symmetric, assert_worked, assert_zero, norms
+from .designs import CASES, design, kinds, n, n2, p
 from .part1_calculus import ols
 
 tall = design(n2, size(1, n2 - 1), kinds)
@@ -44,10 +44,13 @@ def moore_penrose(pseudoinverse: Answer, X: Array) -> None:
     assert_symmetric(G @ X, "result @ X", scale=norms(G, X))
 
 
-pseudoinverse.example(given={"X": THROUGH_ORIGIN["X"]}, returns=np.array([[1, 3, 4]]) / 26)
-pseudoinverse.example(
-    given={"X": WITH_INTERCEPT["X"]}, returns=np.array([[18, 2, -6], [-5, 1, 4]]) / 14
-)
+@pseudoinverse.check(given={})
+def pseudoinverse_example(pseudoinverse: Answer) -> None:
+    """It is right on the worked example."""
+    assert_worked(
+        pseudoinverse, np.array([[1, 3, 4]]) / 26, np.array([[18, 2, -6], [-5, 1, 4]]) / 14
+    )
+
 
 hat_matrix = Exercise(
     "hat_matrix(X[n, p]) -> H[n, n]",
@@ -67,7 +70,8 @@ def fixes_x(hat_matrix: Answer, X: Array, residual: Array) -> None:
     """HX = X, while a vector orthogonal to X is moved."""
     H = hat_matrix(X)
     assert_close(H @ X, X, "H @ X", scale=norms(H, X))
-    assert norm(H @ residual - residual) >= 1e-3 * norm(residual), "H @ residual is residual."
+    is_moved = norm(H @ residual - residual) >= 1e-3 * norm(residual)
+    assert is_moved, "H keeps too much: it also fixes `residual`, which is orthogonal to X."
 
 
 @hat_matrix.check(hint="A projector that is not symmetric projects at a slant.")
@@ -90,10 +94,15 @@ def hat_trace(hat_matrix: Answer, X: Array) -> None:
     assert_close(hat_matrix(X).trace(), X.shape[1], "The trace of H")
 
 
-hat_matrix.example(given={"X": THROUGH_ORIGIN["X"]}, returns=np.outer([1, 3, 4], [1, 3, 4]) / 26)
-hat_matrix.example(
-    given={"X": WITH_INTERCEPT["X"]}, returns=np.array([[13, 3, -2], [3, 5, 6], [-2, 6, 10]]) / 14
-)
+@hat_matrix.check(given={})
+def hat_matrix_example(hat_matrix: Answer) -> None:
+    """It is right on the worked example."""
+    assert_worked(
+        hat_matrix,
+        np.outer([1, 3, 4], [1, 3, 4]) / 26,
+        np.array([[13, 3, -2], [3, 5, 6], [-2, 6, 10]]) / 14,
+    )
+
 
 annihilator = Exercise(
     "annihilator(X[n, p]) -> M[n, n]", given={"X": tall}, cases=CASES, builds_on=[hat_matrix]

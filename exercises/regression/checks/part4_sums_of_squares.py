@@ -5,8 +5,18 @@ import numpy as np
 from grader import Answer, Array, Exercise, assert_close
 from grader.strategies import response, size
 
-from .claims import ROUNDING, norms, rescaled
-from .designs import CASES, THROUGH_ORIGIN, WITH_INTERCEPT, design, explained, kinds, n, n2, p
+from .claims import ROUNDING, assert_worked, norms, rescaled
+from .designs import (
+    CASES,
+    POINTS,
+    WITH_INTERCEPT,
+    design,
+    explained,
+    kinds,
+    n,
+    n2,
+    p,
+)
 from .part1_calculus import ols, rss
 from .part2_matrices import annihilator, hat_matrix
 
@@ -59,8 +69,11 @@ def partition(sums_of_squares: Answer, X: Array, y: Array) -> None:
     assert_close(ess + rss, tss, "ESS + RSS", scale=norms(y, y))
 
 
-sums_of_squares.example(given=THROUGH_ORIGIN, returns=(2 / 3, 3 / 2, 5 / 2))
-sums_of_squares.example(given=WITH_INTERCEPT, returns=(2 / 3, 1 / 42, 9 / 14))
+@sums_of_squares.check(given=POINTS)
+def sums_of_squares_example(sums_of_squares: Answer, y: Array) -> None:
+    """It is right on the worked example."""
+    assert_worked(lambda X: sums_of_squares(X, y), (2 / 3, 3 / 2, 5 / 2), (2 / 3, 1 / 42, 9 / 14))
+
 
 r_squared = Exercise(
     "r_squared(X[n, p], y[n]) -> float",
@@ -95,7 +108,7 @@ def free_of_units(r_squared: Answer, X: Array, y: Array) -> None:
     assert_close(r_squared(X, 1 - 2 * y), r_squared(X, y), "R² for 1 - 2 * y", scale=1)
 
 
-r_squared.example(given=WITH_INTERCEPT, returns=1 / 28)
+r_squared.example(given={"X": WITH_INTERCEPT, "y": POINTS["y"]}, returns=1 / 28)
 
 cos_squared = Exercise(
     "cos_squared(X[n, p], y[n]) -> float",
@@ -125,8 +138,11 @@ def is_r_squared_if_centred(cos_squared: Answer, X: Array, y: Array, shares: Arr
     assert_close(cos_squared(X, y), shares[-1], scale=1)
 
 
-cos_squared.example(given=THROUGH_ORIGIN, returns=13 / 18)
-cos_squared.example(given=WITH_INTERCEPT, returns=13 / 14)
+@cos_squared.check(given=POINTS)
+def cos_squared_example(cos_squared: Answer, y: Array) -> None:
+    """It is right on the worked example."""
+    assert_worked(lambda X: cos_squared(X, y), 13 / 18, 13 / 14)
+
 
 partition_counterexample = Exercise(
     "partition_counterexample(n) -> X[n, p], y[n]",

@@ -311,3 +311,20 @@ def complement_projector__wrong_transpose(P):
 def complement_projector__wrong_one_null_vector(P):
     w = np.linalg.eigh(P)[1][:, 0]
     return np.outer(w, w)
+
+
+def complement__wrong_needs_general_position(U):
+    return np.linalg.qr((np.eye(len(U)) - U @ U.T)[:, U.shape[1] :])[0]
+
+
+def is_projector__wrong_reads_one_triangle(P):
+    lam = np.linalg.eigvalsh(P)
+    return np.allclose(lam * lam, lam) and np.allclose(P @ P, P)
+
+
+def is_projector__wrong_lax_tolerance(P):
+    return np.allclose(P, P.T, atol=1e-2) and np.allclose(P @ P, P, atol=1e-2)
+
+
+def is_projector__wrong_traces_only(P):
+    return np.allclose(P, P.T) and np.isclose(np.trace(P @ P), np.trace(P))

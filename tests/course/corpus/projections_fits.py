@@ -266,3 +266,16 @@ def nested_rss__wrong_lstsq_residuals_empty_when_square(X, y):
 
 def nested_rss__wrong_svd_basis_is_not_nested(X, y):
     return y @ y - np.cumsum((np.linalg.svd(X, full_matrices=False)[0].T @ y) ** 2)
+
+
+def residuals_sum_to_zero__wrong_tries_one_y(X):
+    y = np.arange(len(X))
+    return abs(np.sum(y - X @ np.linalg.lstsq(X, y)[0])) < 1e-8
+
+
+def residuals_sum_to_zero__wrong_lax_tolerance(X):
+    return np.allclose(X @ np.linalg.pinv(X).sum(axis=1), 1, atol=0.1)
+
+
+def span_projector__wrong_drops_weak_directions(X):
+    return X @ np.linalg.pinv(X, rcond=0.02)

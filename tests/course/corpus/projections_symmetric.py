@@ -269,3 +269,22 @@ def null_vector__wrong_whole_basis(A):
 
 def null_vector__wrong_tiny_but_not_null(A):
     return np.full(len(A), 1e-12)
+
+
+def definiteness__wrong_leading_minors(A):
+    lowest = min(np.linalg.det(A[:k, :k]) for k in range(1, len(A) + 1))
+    return "definite" if lowest > 1e-8 else "semidefinite" if lowest > -1e-8 else "neither"
+
+
+def definiteness__wrong_lax_tolerance(A):
+    lowest = np.linalg.eigvalsh(A)[0]
+    return "definite" if lowest > 1e-2 else "semidefinite" if lowest > -1e-2 else "neither"
+
+
+def negative_direction__wrong_least_in_magnitude(A):
+    lam, U = np.linalg.eigh(A)
+    return U[:, np.abs(lam).argmin()] if lam[0] < -1e-8 else None
+
+
+def null_vector__wrong_last_entry_is_one(A):
+    return np.append(np.linalg.lstsq(A[:, :-1], -A[:, -1], rcond=1e-8)[0], 1)

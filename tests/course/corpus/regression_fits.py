@@ -359,3 +359,11 @@ def residual_from_disturbance__wrong_each_column_alone(X, eps):
     for x in X.T:
         eps = eps - x * (x @ eps) / (x @ x)
     return eps
+
+
+def add_intercept__wrong_only_if_absent(X):
+    return X if np.all(X[:, 0] == 1) else np.insert(X, 0, 1, axis=1)
+
+
+def ols__wrong_drops_weak_directions(X, y):
+    return np.linalg.lstsq(X, y, rcond=0.02)[0]

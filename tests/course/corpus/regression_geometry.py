@@ -322,3 +322,12 @@ def nested_r_squared__wrong_truncates_the_full_fit(X, y):
 def nested_r_squared__wrong_lstsq_residuals_empty_when_square(X, y):
     tss = np.sum((y - y.mean()) ** 2)
     return [1 - np.linalg.lstsq(X[:, : k + 1], y)[1][0] / tss for k in range(X.shape[1])]
+
+
+def line_distances__wrong_divides_by_the_slope(x, y, slope):
+    normal = np.array([1, -1 / slope])
+    return np.sum((y - slope * x) ** 2), np.sum((normal @ [x, y]) ** 2) / (normal @ normal)
+
+
+def plane_normal__wrong_last_entry_is_one(X):
+    return np.append(np.linalg.solve(X[:2].T, -X[2]), 1)
