@@ -39,7 +39,7 @@ def tone(score: float | None, maximum: float) -> str:
 
 def ticks(text: str) -> Markup:
     """Messages quote code in backticks."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def plural(count: float, noun: str) -> str:

@@ -139,6 +139,7 @@ def test_outputs_images_and_mathematics_are_shown(visit):
 def test_every_kind_of_file_gets_a_page(visit):
     assert visit("feedback/old.html").locator(".output img").count() == 1
     assert "2 / 2" in visit("feedback/script.html").inner_text("#cell-2 + #mark-double")
+    assert visit("feedback/script.html").inner_text("#mark-gram .why code") == "gram"
     page = visit("feedback/cut.html")
     assert "cut short" in page.inner_text(".notice")
     assert page.inner_text(".total") == "Not graded"
