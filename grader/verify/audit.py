@@ -1,8 +1,9 @@
 """The audit's questions, shared out over the cores."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from random import Random
 
 from grader.assignment.exercise import Exercise
@@ -12,7 +13,7 @@ from grader.errors import UsageError
 from grader.judge.judge import Judge
 from grader.judge.notes import Outline
 from grader.report.terminal import failure_lines
-from grader.verify.bench import Bench
+from grader.verify.bench import Bench, Outcome
 from grader.verify.cases import inspect_cases
 from grader.verify.findings import Audit, Finding, Stage, listed
 from grader.verify.freedom import ANYTHING, Yardstick, declared
@@ -39,8 +40,7 @@ def audit(judge: Judge, seeds: int, jobs: int) -> Audit:
     ]
     for exercise in judge.exercises:
         free = declared(source, exercise.id)
-        tasks.append(partial(_attack, judge, source, exercise, free))
-    tasks += [partial(_try_seeds, judge, source, exercise, seeds) for exercise in judge.exercises]
+        tasks.append(partial(_audit_exercise, judge, source, exercise, free, seeds))
 
     parts = dict(map_unordered(operator.call, tasks, jobs, judge.runner.launcher.forks))
     whole = Audit(solution=Stage(seeds))
@@ -58,35 +58,37 @@ def _run_solution(judge: Judge, source: Source) -> Stage:
     return Stage(findings=[Finding("warning", "the solution", note) for note in notes])
 
 
-def _try_seeds(judge: Judge, source: Source, exercise: Exercise, count: int) -> Audit:
-    seeds = range(judge.seed, judge.seed + count)
+def _audit_exercise(
+    judge: Judge, source: Source, exercise: Exercise, free: set[str], seeds: int
+) -> Audit:
     with Bench(judge, source, exercise) as bench:
-        outcomes = {s: bench.reference if s == judge.seed else bench.on_seed(s) for s in seeds}
-    lost = {seed: outcome for seed, outcome in outcomes.items() if not outcome.is_full}
+        later = range(judge.seed + 1, judge.seed + seeds)
+        solution = _losses(chain([bench.reference], map(bench.on_seed, later)), judge.seed, seeds)
+        if not bench.reference.is_full:
+            skipped = Stage(skipped="the solution must pass first")
+            return Audit(solution, idle=skipped, mutants=skipped, cases=skipped)
+        tolerance = max(TOLERANCE, *(check.tolerance or 0 for check in exercise.checks))
+        yardstick = Yardstick(bench.reference.replies, tolerance)
+        return Audit(
+            solution,
+            idle=try_idle_answers(bench, yardstick, free, judge.seed + 1),
+            mutants=_try_mutants(bench, yardstick, free, judge.seed),
+            cases=inspect_cases(bench),
+        )
+
+
+def _losses(outcomes: Iterable[Outcome], first_seed: int, count: int) -> Stage:
+    lost = [(seed, one) for seed, one in enumerate(outcomes, first_seed) if not one.is_full]
     if not lost:
-        return Audit()
-    seed, outcome = next(iter(lost.items()))
+        return Stage()
+    seed, outcome = lost[0]
     check = next(c for c in outcome.result.checks if c.status not in ("passed", "skipped"))
     text = (
         f"The solution loses points on {len(lost)} of {count} seeds, so right answers would too."
         f" With --seed {seed} it does not pass `{check.name}`:"
     )
     detail = tuple(outcome.causes[:1] or failure_lines(check))
-    return Audit(solution=Stage(findings=[Finding("weakness", exercise.id, text, detail=detail)]))
-
-
-def _attack(judge: Judge, source: Source, exercise: Exercise, free: set[str]) -> Audit:
-    with Bench(judge, source, exercise) as bench:
-        if not bench.reference.is_full:
-            skipped = Stage(skipped="the solution must pass first")
-            return Audit(idle=skipped, mutants=skipped, cases=skipped)
-        tolerance = max(TOLERANCE, *(check.tolerance or 0 for check in exercise.checks))
-        yardstick = Yardstick(bench.reference.replies, tolerance)
-        return Audit(
-            idle=try_idle_answers(bench, yardstick, free, judge.seed + 1),
-            mutants=_try_mutants(bench, yardstick, free, judge.seed),
-            cases=inspect_cases(bench),
-        )
+    return Stage(findings=[Finding("weakness", outcome.result.id, text, detail=detail)])
 
 
 def _try_mutants(bench: Bench, yardstick: Yardstick, free: set[str], seed: int) -> Stage:
