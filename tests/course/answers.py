@@ -2,6 +2,7 @@
 
 import ast
 import os
+import shutil
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -32,12 +33,18 @@ def corpus():
 
 
 def marks(name, notebooks, folder, seed):
-    """Grade `notebooks`, each a list of cells, in one run: `marks(...)[student][exercise]`."""
+    """Grade `notebooks`, each a list of cells, in one run: `marks(...)[student][exercise]`.
+
+    The checks are used without the reference, so no follow-through mark can hide a wrong answer.
+    """
+    alone = write(folder / name, {"assignment.yaml": "libraries: [numpy, scipy]"})
+    shutil.copytree(assignment(name).folder / "checks", alone / "checks")
     files = {f"{student}.ipynb": notebook(*cells) for student, cells in notebooks.items()}
-    grade("run", name, write(folder / "class", files), "--out", folder / "out", "--seed", seed)
+    grade("run", alone, write(folder / "class", files), "--out", folder / "out", "--seed", seed)
     results = {}
     for student, report in reports(folder / "out").items():
         assert report["status"] == "graded", report["attention"]
+        assert "The check could not use" not in str(report), "a check raised"
         results[student] = {result["id"]: result for result in report["exercises"]}
     assert results.keys() == notebooks.keys()
     return results

@@ -33,8 +33,7 @@ def test_full_marks_go_to_the_right_answers_and_no_others(graded):
     assert not misgraded
 
 
-def test_each_answer_is_graded_on_its_own_merits(graded):
-    assert not [answer for answer, result in graded.items() if result.get("note")]
+def test_no_answer_fails_by_going_missing_or_running_out_of_time(graded):
     statuses = {check["status"] for result in graded.values() for check in result["checks"]}
     assert statuses <= {"passed", "failed", "error", "skipped"}
 
