@@ -101,7 +101,7 @@ def _offer(pipe: Connection, position: int) -> bool:
 
 def _work(pipe: Connection, function: Callable[[T], R], items: Sequence[T], position: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    threading.Thread(target=die_with_parent, daemon=True).start()
     while True:
         try:
             pipe.send((function(items[position]), None))
@@ -111,7 +111,7 @@ def _work(pipe: Connection, function: Callable[[T], R], items: Sequence[T], posi
         position = pipe.recv()
 
 
-def _die_with_parent() -> None:
+def die_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
