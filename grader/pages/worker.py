@@ -3,12 +3,15 @@
 import multiprocessing
 import pkgutil
 import signal
+import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Self
 
 import psutil
+
+from grader.classroom.pool import die_with_parent
 
 
 class Stopped(Exception):
@@ -74,7 +77,9 @@ def _cpu_seconds(process: psutil.Process) -> float:
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    # Ctrl-C is for the parent. SIG_IGN would pass to the programs that this process starts.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    threading.Thread(target=die_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:
             name, args = pipe.recv()
