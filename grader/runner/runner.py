@@ -84,6 +84,9 @@ class Runner:
                 "write outside its folder": f"open({str(secret) + '.new'!r}, 'w')",
                 "connect to the network": f"socket.socket().connect({listener.getsockname()})",
             }
+            if self.policy.sandbox == "user":  # then modes alone protect what is in a folder
+                folders = filter(Path.is_dir, private)
+                attempts |= {f"enter {f}": f"__import__('os').chdir({str(f)!r})" for f in folders}
             # Each attempt must be what fails, so ordinary work has to succeed first.
             sources = ["import socket, numpy.fft; open('own', 'w').close()", *attempts.values()]
             with self.open([Cell("code", source) for source in sources], {}, Limits()) as session:
