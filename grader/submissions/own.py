@@ -19,13 +19,15 @@ _MAX_NEIGHBOURS = 200
 _MAX_UNMENTIONED_BYTES = 2**18
 
 
-def load_own(path: Path, *, names: Sequence[str], max_bytes: int) -> Submission:
-    """`path` is a notebook, a zip, or a folder such as a cloned repository."""
+def load_own(
+    path: Path, *, names: Sequence[str], max_bytes: int, ignore: Sequence[Path] = ()
+) -> Submission:
+    """`path` is a notebook, a zip, or a folder such as a cloned repository, less `ignore`."""
     if not path.exists():
         raise UsageError(f"{path} does not exist.")
     real = path.resolve()
     if real.is_dir():
-        files = list(islice(list_folder(real), _MAX_LISTED))
+        files = list(islice(list_folder(real, ignore), _MAX_LISTED))
         return assemble(safe_id(real.name), files, names=names, max_bytes=max_bytes)
 
     student, notebook = safe_id(stem(path.name)), describe(real, path.name)
