@@ -1,5 +1,5 @@
 from grader.report.files import to_yaml
-from grader.report.model import CheckResult, ExerciseResult, Report
+from grader.report.model import CheckResult, ExerciseResult, Final, Report
 from grader.report.visibility import without_hidden
 
 AIDED = "Follow-through: graded with a correct `first` in place of yours."
@@ -34,6 +34,7 @@ def report(*exercises, status="graded", notes=()):
         sandbox="none",
         notes=list(notes),
         attention=["A check failed: secret"],
+        final=Final(score=11, max_score=21),
         exercises=list(exercises),
     )
 
@@ -42,6 +43,7 @@ def test_hidden_checks_become_unseen_points():
     seen = without_hidden(report(exercise("a", "passed", "passed"), exercise("b", None, "failed")))
     assert (seen.score, seen.max_score, seen.unseen_points) == (1, 1, 20)
     assert [(e.id, e.score, e.max_score) for e in seen.exercises] == [("a", 1, 1)]
+    assert seen.final is None
     assert b"secret" not in to_yaml(seen)
     assert without_hidden(seen) == seen
 
