@@ -92,7 +92,8 @@ class Assignment:
 def load_assignment(folder: Path) -> Assignment:
     settings = read_settings(folder)
     _require_libraries(settings.libraries)
-    collected = _run_checks(folder)
+    recording = read_recording(folder)
+    collected = _run_checks(folder, is_release=recording is not None)
     ids = [e.id for e in collected.exercises] + [question.id for question in collected.written]
     where = folder / f"{CHECKS}.py"
     if not collected.exercises:
@@ -101,7 +102,7 @@ def load_assignment(folder: Path) -> Assignment:
         raise UsageError(f"{where} declares `{twice[0]}` twice. Keep one, with all its checks.")
 
     solution = None
-    if recording := read_recording(folder):
+    if recording:
         _drop_unrecorded(collected.exercises, recording)
     else:
         solution = _named(folder, "solution", settings.solution) or _default_solution(folder)
@@ -171,7 +172,7 @@ def _require_libraries(libraries: Sequence[str]) -> None:
         )
 
 
-def _run_checks(folder: Path) -> Collected:
+def _run_checks(folder: Path, is_release: bool) -> Collected:
     """Import the checks as part of a package of their own, so that no two assignments clash."""
     if sys.flags.optimize:
         raise UsageError("Python's -O would remove the checks' asserts. Unset PYTHONOPTIMIZE.")
@@ -187,10 +188,12 @@ def _run_checks(folder: Path) -> Collected:
     # Bytecode would litter the folder, and goes stale when a file is edited twice in a second.
     sys.dont_write_bytecode, was = True, sys.dont_write_bytecode
     try:
-        for name in (CHECKS, HIDDEN):
+        # The rest of a release is its student's, who may have a hidden.py or a numpy.py.
+        for name in (CHECKS,) if is_release else (CHECKS, HIDDEN):
             collected.hidden = name == HIDDEN
             if _has_module(folder, name):
-                _require_relative_imports(folder, name)
+                if not is_release:
+                    _require_relative_imports(folder, name)
                 importlib.import_module(f"{package}.{name}")
     except Exception as error:
         raise UsageError(locate(error, folder)) from error

@@ -3,22 +3,28 @@ from pathlib import Path
 import click
 
 from grader.cli import options
+from grader.cli.ci import PLATFORM
 
 
 @click.command("release")
 @click.argument("assignment")
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="A new folder.")
-def command(assignment: str, out: Path) -> None:
+@click.option("--for", "name", type=PLATFORM, help="Also what grades on that platform.")
+def command(assignment: str, out: Path, name: str | None) -> None:
     """Write the students' folder: no solution, and no hidden check."""
     from grader.runner.launcher import Launcher
 
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment
         from grader.assignment.settings import find_assignment
-        from grader.release.folder import release_files, write_folder
+        from grader.platforms.base import platform
+        from grader.release.folder import release_files
+        from grader.release.writing import write_folder
         from grader.runner.runner import Runner
 
         loaded = load_assignment(find_assignment(assignment))
-        files = release_files(loaded, Runner.for_own_work(launcher, loaded.private))
+        package = platform(name).package if name else release_files
+        files = package(loaded, Runner.for_own_work(launcher, loaded.private))
     write_folder(out, files)
-    click.echo(f"Wrote {len(files)} files to {out}. Give students the whole folder.")
+    next_step = platform(name).NEXT_STEP if name else "Give students the whole folder."
+    click.echo(f"Wrote {len(files)} files to {out}. {next_step.format(out=out)}")

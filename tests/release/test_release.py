@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import re
+import shutil
 import subprocess
 from zipfile import ZipFile
 
@@ -117,6 +118,12 @@ def test_the_wheel_is_the_grader_alone_and_its_record_is_true(release):
             data = wheel.read(name)
             expected = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
             assert (digest, size) == (f"sha256={expected.decode()}", str(len(data)))
+
+
+def test_a_students_own_modules_do_not_disturb_the_checks(release, tmp_path):
+    shutil.copytree(release, tmp_path, dirs_exist_ok=True)
+    write(tmp_path, dict.fromkeys(["grader/x.py", "hidden.py", "solution.py"], "1 / 0"))
+    assert load_assignment(tmp_path).points == 4
 
 
 def test_a_student_checks_a_saved_notebook(release, python):

@@ -1,0 +1,21 @@
+"""Classroom 50 runs this in the student's checkout. It installs the grader beside itself."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PYTHON = HERE / "venv" / "bin" / "python"
+
+
+def install(*arguments: str | Path) -> None:
+    """With -I and in this folder, so that no file of the student's has a say."""
+    subprocess.run([sys.executable, "-I", "-m", *arguments], cwd=HERE, check=True)
+
+
+if __name__ == "__main__":
+    (wheel,) = HERE.glob("grade-*.whl")
+    install("venv", "--without-pip", "venv")
+    install("pip", "--python", PYTHON, "install", "--quiet", wheel, "-r", "requirements.txt")
+    grade = ("-I", "-m", "grader", "ci", "--for", "classroom50")
+    sys.exit(subprocess.run([PYTHON, *grade, HERE / "assignment"]).returncode)

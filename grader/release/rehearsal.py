@@ -1,0 +1,61 @@
+"""Tries out a copy of an assignment, before anybody has to rely on it."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from grader.assignment.load import Assignment, load_assignment
+from grader.errors import UsageError
+from grader.judge.judge import Judge
+from grader.release.record import SEED
+from grader.release.writing import write_folder
+from grader.runner.runner import Runner
+
+
+def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner) -> int:
+    """Grade the solution with the copy in `files`, and give the points that the copy lacks."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary).resolve()
+        write_folder(folder, files)
+        try:
+            copy = load_assignment(folder)
+            _require_same_checks(assignment, copy)
+            judge = Judge(copy, runner, SEED)
+            judge.prepare()
+            if assignment.solution is not None:
+                _require_agreement(assignment, judge)
+        except UsageError as error:
+            cause = str(error).replace(str(folder), "release")
+            raise UsageError(
+                f"The release would not work. {cause}\nIf a file is missing, list it under `data`,"
+                " or name it in an import statement of the checks."
+            ) from None
+    return assignment.points - copy.points
+
+
+def _require_same_checks(assignment: Assignment, copy: Assignment) -> None:
+    found = {(exercise.id, check.name) for exercise in copy.exercises for check in exercise.checks}
+    for exercise in assignment.exercises:
+        for check in exercise.checks:
+            recorded = copy.recording.samples.get(exercise.id, ()) if copy.recording else None
+            is_due = recorded is None or (
+                not check.hidden and (check.tolerance is None or check.name in recorded)
+            )
+            if is_due != ((exercise.id, check.name) in found):
+                raise UsageError(
+                    f"It differs from the assignment in the check `{check.name}` of"
+                    f" `{exercise.id}`."
+                )
+
+
+def _require_agreement(assignment: Assignment, judge: Judge) -> None:
+    report = judge.grade_cells(assignment.solution_cells(), assignment.solution_files())
+    if report.status == "grader_error":
+        raise UsageError(report.attention[0])
+    for exercise, result in zip(judge.exercises, report.exercises, strict=True):
+        for check, verdict in zip(exercise.checks, result.checks, strict=True):
+            if check.tolerance is not None and verdict.status not in ("passed", "skipped"):
+                raise UsageError(
+                    f"The solution's `{exercise.id}` disagrees with its own recorded results."
+                    f" Is it random? {verdict.message}"
+                )
