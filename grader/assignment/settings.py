@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -85,6 +86,8 @@ def read_settings(folder: Path) -> Settings:
     for key in ("data", "libraries"):
         if isinstance(raw, dict) and isinstance(raw.get(key), str):
             raw[key] = [item.strip() for item in raw[key].split(",")]
+    if isinstance(raw, dict) and isinstance(raw.get("name"), str):
+        raw["name"] = unicodedata.normalize("NFC", raw["name"])  # macOS writes accents apart
     try:
         return msgspec.convert(raw, Settings, strict=False)
     except msgspec.ValidationError as error:

@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from pathlib import Path
@@ -21,6 +22,8 @@ from grader.submissions.model import Submission
 
 try:
     import distributed
+    from distributed.client import ClosedClientError
+    from distributed.comm.core import CommClosedError
 except ModuleNotFoundError:
     raise UsageError(
         "--cluster needs Dask. Install grade with its `cluster` extra, here and on the workers, or"
@@ -44,17 +47,21 @@ class Cluster(AbstractContextManager["Cluster"]):
         self._confined, self._jobs = confined, jobs
         self._run = secrets.token_hex(8)
         self._environment: list[str] = []
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = distributed.Client(address, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._client.status == "running":
             with suppress(Exception):  # judges also leave by themselves when they are idle
                 self._client.run(remote.dismiss, self._run, on_error="ignore")
         self._client.close()
+        if isinstance(error, CommClosedError | CancelledError | ClosedClientError):
+            raise GraderError(
+                "The cluster was lost. Finished reports are kept, and the same command resumes."
+            ) from None
 
     def environment(self) -> list[str]:
         """One worker's. Every worker that grades must have the same."""
@@ -101,7 +108,7 @@ class Cluster(AbstractContextManager["Cluster"]):
             future = next(finished)
             entry, submission = running.pop(future.key)
             if future.cancelled():
-                raise GraderError("The cluster was lost. The same command resumes the run.")
+                raise CancelledError
             try:
                 report = future.result()
             except (distributed.KilledWorker, remote.JudgeDied) as error:

@@ -230,3 +230,7 @@ def test_a_late_flag_cannot_say_whether_an_extension_was_met():
     rules = Deadline(due="2026-10-24", zone="UTC", penalty="10%")
     lateness = lateness_of(Receipt(late=True), rules, datetime.fromisoformat("2026-10-26T00:00Z"))
     assert (lateness.status, late_penalty(lateness, rules, 50)) == ("unknown", 0)
+
+
+def test_a_name_is_the_same_however_its_accents_are_stored(tmp_path):
+    assert read_settings(write(tmp_path, {"assignment.yaml": "name: U\u0308bung"})).name == "Übung"

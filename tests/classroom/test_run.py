@@ -75,6 +75,7 @@ def test_an_unchanged_class_is_not_graded_again_even_in_another_place(root):
         ("class/ada/helpers.py", 1),
         ("hw/checks.py", 2),
         ("hw/table.csv", 2),
+        ("hw/assignment.yaml", 2),
         ("answers.py", 2),
         ("tools/course_tools.py", 2),
         ("site/other-2.0.dist-info/METADATA", 2),
@@ -83,17 +84,15 @@ def test_an_unchanged_class_is_not_graded_again_even_in_another_place(root):
 def test_a_changed_file_is_graded_again_on_the_same_seed(root, changed, count):
     seed = reports(root / "results")["ada"]["seed"]
     path = root / changed
-    write(root, {changed: (path.read_bytes() if path.exists() else b"") + b"\n"})
+    added = b"libraries: numpy\n" if path.suffix == ".yaml" else b"\n"
+    write(root, {changed: (path.read_bytes() if path.exists() else b"") + added})
     assert graded_now(run(root)) == count
     assert reports(root / "results")["ada"]["seed"] == seed
 
 
-def test_another_sandbox_or_limit_is_graded_again(root):
+def test_another_sandbox_is_graded_again(root):
     assert graded_now(run(root, "--no-sandbox")) == 2
     assert reports(root / "results")["ada"]["sandbox"] == "none"
-    settings = root / "hw/assignment.yaml"
-    settings.write_text(settings.read_text().replace("300", "400"))
-    assert graded_now(run(root, "--no-sandbox")) == 2
 
 
 def test_a_change_to_the_grader_itself_is_graded_again(root, steady_grader):
