@@ -1,0 +1,68 @@
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from grader.cli import options
+from grader.errors import UsageError
+
+
+@click.command("serve", context_settings={"show_default": True})
+@click.argument("assignments", metavar="ASSIGNMENT...", nargs=-1, required=True)
+@click.option(
+    "--roster", type=options.PATH, required=True, metavar="FILE", help="A CSV of students."
+)
+@click.option(
+    "--links", type=options.PATH, default="links.csv", metavar="FILE", help="Gets new links."
+)
+@click.option(
+    "--data", type=options.PATH, default="grade-data", metavar="DIR", help="Keeps all work."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes any."
+)
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen.")
+@click.option("--url", metavar="URL", help="Where students reach it, if that is through a proxy.")
+@click.option("--revoke", multiple=True, metavar="ID", help="Replace this link, or `instructor`'s.")
+@click.option(
+    "--max-mib", type=click.IntRange(1, 900), default=20, metavar="N", help="Of an upload."
+)
+@options.jobs
+@options.no_sandbox
+def command(
+    assignments: tuple[str, ...],
+    roster: Path,
+    links: Path,
+    data: Path,
+    port: int,
+    host: str,
+    url: str | None,
+    revoke: tuple[str, ...],
+    max_mib: int,
+    jobs: int | None,
+    no_sandbox: bool,
+) -> None:
+    """Take students' notebooks in a browser, and grade them as they come."""
+    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
+        raise UsageError(
+            "The service needs the `serve` extra. Install its libraries with:\n"
+            f"  {sys.executable} -m pip install fastapi uvicorn python-multipart"
+        )
+    from grader.assignment.load import load_assignment
+    from grader.assignment.settings import find_assignment
+    from grader.service.server import Server
+
+    Server(
+        assignments=[load_assignment(find_assignment(name)) for name in assignments],
+        roster=roster,
+        links=links,
+        data=data,
+        host=host,
+        port=port,
+        url=url,
+        revoke=revoke,
+        max_mib=max_mib,
+        jobs=jobs,
+        confined=not no_sandbox,
+    ).run(click.echo, may_show_link=sys.stdout.isatty())  # anything else may be a log

@@ -1,0 +1,101 @@
+"""The web application, and the guard that every request passes.
+
+The token is in the path and there are no cookies, so another site has nothing to ride on.
+"""
+
+import base64
+import hashlib
+import logging
+import re
+import sqlite3
+from collections.abc import Awaitable, Callable
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+
+from grader.errors import GraderError, UsageError
+from grader.pages.render import POLICY
+from grader.service import instructor, student
+from grader.service.protocol import NOT_FOUND, Problem, Refused
+from grader.service.store import INSTRUCTOR
+from grader.service.visit import TEMPLATES, Service, Visit, as_json, wants_json
+
+_SCRIPT = hashlib.sha256(TEMPLATES.get_template("script.js").render().encode()).digest()
+_HEADERS = {
+    "Content-Security-Policy": (
+        f"{POLICY}; script-src 'sha256-{base64.b64encode(_SCRIPT).decode()}'; connect-src 'self';"
+        " form-action 'self'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+
+
+def application(service: Service) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.include_router(student.router, prefix="/s/{token}")
+    app.include_router(instructor.router, prefix="/i/{token}")
+    refusals = (Refused, UsageError, HTTPException, RequestValidationError)
+    for kind in (*refusals, GraderError, OSError, sqlite3.OperationalError):
+        app.add_exception_handler(kind, _explain)
+
+    @app.middleware("http")
+    async def guard(request: Request, route: Callable[[Request], Awaitable[Response]]) -> Response:
+        try:
+            request.state.visit = _admit(service, request)
+            response = await route(request)
+        except Refused as error:
+            response = _explain(request, error)
+        response.headers.update(_HEADERS)
+        return response
+
+    return app
+
+
+def _admit(service: Service, request: Request) -> Visit:
+    """Before any of the body is read."""
+    link = re.match(r"/([si])/([^/]+)", request.scope["path"])
+    account = service.store.holder_of(link[2]) if link else None
+    if not link or not account or (link[1] == "i") != (account.id == INSTRUCTOR):
+        is_front = request.scope["path"] == "/"
+        raise Refused(404, "Open the private link that you were sent." if is_front else NOT_FOUND)
+    if request.method not in ("GET", "HEAD"):
+        if _is_from_another_site(request, service.url):
+            raise Refused(403, "That request came from another site, so nothing was changed.")
+        if "content-length" not in request.headers or "transfer-encoding" in request.headers:
+            raise Refused(411, "The request must state its Content-Length.")
+    return Visit(service, request, account, link[0])
+
+
+def _is_from_another_site(request: Request, url: str) -> bool:
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("origin")  # all that a browser says over plain HTTP
+    ours = (request.headers.get("host"), urlsplit(url).netloc)
+    return origin is not None and origin.partition("://")[2] not in ours
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    visit: Visit | None = getattr(request.state, "visit", None)
+    match error:
+        case Refused(status=status):
+            message = str(error)
+        case HTTPException(status_code=status):
+            message = NOT_FOUND if status == 404 else error.detail
+        case RequestValidationError():
+            first = error.errors()[0]
+            status, message = 400, f"{first['loc'][-1]}: {first['msg']}."
+        case UsageError() | GraderError() if visit and visit.account.id == INSTRUCTOR:
+            status, message = 400 if isinstance(error, UsageError) else 500, str(error)
+        case _:
+            logging.getLogger("grade").error("%s", error)
+            status, message = 503, "The service failed, and saved nothing. Tell your instructor."
+    if wants_json(request):
+        return as_json(Problem(message), status)
+    page = TEMPLATES.get_template("problem.html").render(message=message, visit=visit)
+    return HTMLResponse(page.encode(errors="replace"), status)

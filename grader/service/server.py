@@ -1,0 +1,121 @@
+"""Starts the service."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import uvicorn
+
+from grader.assignment.load import Assignment
+from grader.classroom.storage import locked
+from grader.errors import UsageError
+from grader.pages.render import plural
+from grader.runner.limits import default_jobs
+from grader.service.app import application
+from grader.service.grading import Queue, start_lanes
+from grader.service.offering import Offering
+from grader.service.roster import enrol, read_roster
+from grader.service.store import DATABASE, INSTRUCTOR, Store
+from grader.service.typesetters import Typesetters
+from grader.service.visit import Service
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server:
+    assignments: Sequence[Assignment]
+    roster: Path
+    links: Path
+    data: Path
+    host: str
+    port: int
+    url: str | None
+    revoke: Sequence[str]
+    max_mib: int
+    jobs: int | None
+    confined: bool
+
+    def run(self, say: Callable[[str], None], *, may_show_link: bool) -> None:
+        people = read_roster(self.roster)
+        self._check()
+        self.data.mkdir(0o700, parents=True, exist_ok=True)
+        in_use = f"Another `grade serve` is using {self.data}. Stop it, or name another --data."
+        with locked(self.data / "serve.lock", in_use), self._listen() as listener:
+            host = f"[{self.host}]" if ":" in self.host else self.host
+            address = f"http://{host}:{listener.getsockname()[1]}"
+            url = (self.url or address).rstrip("/")
+            store = Store(self.data / DATABASE)
+            if links := enrol(store, people, self.revoke, url, self.links):
+                say(f"Wrote {plural(len(links), 'new link')} to {self.links}. Keep it private.")
+            if may_show_link and INSTRUCTOR in links:
+                say(f"Your own link: {links[INSTRUCTOR]}")
+            own = self._own_paths()
+            offerings = {
+                a.name: Offering(a, store, self.data, own, self.max_mib) for a in self.assignments
+            }
+            service = Service(url, store, offerings, Queue(store, offerings), Typesetters())
+            ready = f"Serving {', '.join(offerings)} to {plural(len(people), 'student')}"
+            try:
+                asyncio.run(self._serve(service, listener, lambda: say(f"{ready} at {address}")))
+            finally:
+                service.queue.stopping.set()
+
+    async def _serve(
+        self, service: Service, listener: socket.socket, on_ready: Callable[[], None]
+    ) -> None:
+        """Uploads are taken at once, while grading gets ready: a restart may come in a rush."""
+        config = uvicorn.Config(
+            application(service),
+            access_log=False,  # paths hold tokens
+            log_level="warning",
+            ws="none",
+            lifespan="off",
+            timeout_graceful_shutdown=3,
+        )
+        server = uvicorn.Server(config)
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            await asyncio.to_thread(self._start_grading, service.queue)
+            await service.typesetters.warm_up()
+        except Exception:
+            server.should_exit = True
+            await serving
+            raise
+        on_ready()
+        await serving
+
+    def _start_grading(self, queue: Queue) -> None:
+        private = [*self._own_paths(), self.data.resolve() / DATABASE]
+        private += [path for assignment in self.assignments for path in assignment.private]
+        # With one process, one notebook that loops would hold up the whole class.
+        jobs = self.jobs or max(2, min(default_jobs(a.settings.limits) for a in self.assignments))
+        start_lanes(queue, tuple(private) if self.confined else None, jobs)
+
+    def _check(self) -> None:
+        names = [assignment.name.casefold() for assignment in self.assignments]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UsageError(f"Two assignments are named {twice[0]}. Give one another `name`.")
+        if self.data.exists() and not self.data.is_dir():
+            raise UsageError(f"{self.data} is a file. Give --data a folder.")
+        if self.url is None and self.host in ("0.0.0.0", "::", ""):
+            raise UsageError("Say with --url at what address students reach the service.")
+        if self.url and not (
+            self.url.startswith(("http://", "https://")) and urlsplit(self.url).netloc
+        ):
+            raise UsageError(f"--url {self.url} should be like https://grade.example.edu.")
+        for assignment in self.assignments:
+            for secret in self._own_paths():
+                if any(file.is_relative_to(secret) for file in assignment.data):
+                    raise UsageError(f"The `data` of {assignment.name} would give out {secret}.")
+
+    def _own_paths(self) -> list[Path]:
+        return [path.resolve() for path in (self.data, self.roster, self.links)]
+
+    def _listen(self) -> socket.socket:
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        try:
+            return socket.create_server((self.host, self.port), family=family, backlog=2048)
+        except OSError as error:
+            raise UsageError(f"Cannot listen: {error.strerror}. Try another --port.") from None
