@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 
@@ -6,11 +7,16 @@ import pytest
 from tests.harness import ROOT
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="session")
 def steady_grader(tmp_path_factory):
-    """Commands run from a copy, as saving a file of the grader mid-test would end all reuse."""
-    folder = tmp_path_factory.mktemp("source")
-    copy = shutil.copytree(ROOT / "grader", folder / "grader")
+    """A copy for commands to run from, as saving a source file mid-test would end all reuse."""
+    copy = shutil.copytree(ROOT / "grader", tmp_path_factory.mktemp("source") / "grader")
+    compileall.compile_dir(copy, quiet=1)
+    return copy
+
+
+@pytest.fixture(scope="module", autouse=True)
+def run_from_the_copy(steady_grader):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
-        yield copy
+        patch.setenv("PYTHONPATH", str(steady_grader.parent), prepend=os.pathsep)
+        yield
