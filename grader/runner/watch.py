@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import psutil
 
 TICK = 0.05
+_PATROL = 0.2
+"""Between looks while every request is answered within a tick."""
 _GRACE_SECONDS = 1.0
 _STARVED_AFTER = 20
 """Times the limit, on the wall clock, after which work that wants the processor is given up."""
@@ -79,7 +81,8 @@ class Watch:
         return time.monotonic() - self._asked
 
     def tick(self) -> None:
-        if time.monotonic() - self._sampled >= TICK:
+        unwatched = time.monotonic() - self._sampled
+        if unwatched >= TICK and (self._waiting >= TICK or unwatched >= _PATROL):
             self._look()
             self._check_time()
 
@@ -158,9 +161,11 @@ class Watch:
                 members = [leader := psutil.Process(self.pid), *leader.children(recursive=True)]
             return members
         for pid in psutil.pids():
-            with suppress(OSError, psutil.Error):
+            try:
                 if os.getpgid(pid) == self.pid:
                     members.append(psutil.Process(pid))
+            except (OSError, psutil.Error):
+                continue
         return members
 
     def kill_others(self) -> bool:
