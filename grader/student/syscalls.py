@@ -80,7 +80,9 @@ def program(signals_are_scoped: bool) -> bytes:
         for mode in (os.O_WRONLY, os.O_RDWR):
             add(ALLOW, name, Arg(flags, MASKED_EQ, os.O_ACCMODE, mode))
 
-    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
-        rules.export_bpf(file)
-        file.seek(0)
-        return file.read()
+    # A pipe holds it whole. Files may be out of reach by now, and conda's Python has no memfd.
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb") as compiled:
+        with os.fdopen(writer, "wb") as file:
+            rules.export_bpf(file)
+        return compiled.read()
