@@ -8,9 +8,11 @@ import sys
 from pathlib import Path
 
 import mistune
+import pytest
 
 from tests.harness import DOUBLE, GRAM, NUMPY, SMALL, grade, notebook, write
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the platforms run on Linux")
 ASSIGNMENT = {
     **SMALL,
     "assignment.yaml": "name: small\nlibraries: [numpy]\nlimits: {cell_seconds: 5}",

@@ -11,6 +11,7 @@ from tests.harness import SMALL, grade, write
 from tests.platforms import cases
 from tests.release.installs import offline_index
 
+pytestmark = cases.linux_only
 VARIABLES = {
     "CLASSROOM": "algebra",
     "ASSIGNMENT": "small",

@@ -18,6 +18,7 @@ from tests.harness import ROOT, grade, write
 from tests.platforms import cases
 from tests.release.installs import offline_index
 
+pytestmark = cases.linux_only
 ACTION = ".github/actions/grade/action.yml"
 
 

@@ -14,6 +14,7 @@ from tests.harness import grade, write
 from tests.platforms import cases
 from tests.release.installs import offline_index
 
+pytestmark = cases.linux_only
 NO_LANDLOCK = {"GRADE_LANDLOCK_ABI": "0"}
 
 
