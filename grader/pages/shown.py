@@ -30,7 +30,8 @@ class ShownNotebook(NamedTuple):
         """The first text cell that names a written question, or the answer cell after that."""
         name = r"[\W_]+".join(map(re.escape, question.split("_")))
         for index, cell in enumerate(self.cells):
-            if cell.kind == "markdown" and re.search(rf"(?i)\b{name}\b", cell.html.striptags()):
+            text = re.sub(r"<[^<>]*>", " ", str(cell.html)) if cell.kind == "markdown" else ""
+            if re.search(rf"(?i)\b{name}\b", text):
                 for following in self.cells[index + 1 : index + 2]:
                     if following.kind != "code" and not re.match(r"<h\d", following.html):
                         return index + 2

@@ -24,7 +24,7 @@ from grader.submissions.model import Cell
 _LONGEST_OUTPUT = 10_000
 _LONGEST_HTML = 200_000
 _OUTPUTS_A_CELL = 50
-_OUTPUT_A_PAGE = 10_000_000
+_LARGEST_PAGE = 10_000_000
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _NBFORMAT_3 = {
     "png": "image/png",
@@ -41,18 +41,21 @@ _FORMATTER = HtmlFormatter(nowrap=True)
 
 def typeset(cells: Sequence[Cell], data: bytes) -> list[ShownCell]:
     """`cells` were read from `data`, which also holds their outputs and attachments."""
-    prose, room, shown = Prose(), _OUTPUT_A_PAGE, []
+    prose, room, shown = Prose(), _LARGEST_PAGE, []
     stored = _stored_cells(data)
     for index, cell in enumerate(cells):
         extras = stored[index] if index < len(stored) else {}
-        outputs = []
+        html, outputs = _source(cell, extras, prose), []
+        if len(html) > room:  # one attachment can be shown a thousand times
+            html = as_text(cell)
+        room -= len(html)
         for count, output in enumerate(_outputs(extras, prose)):
             if count == _OUTPUTS_A_CELL or len(output) > room:
                 outputs.append(_LEFT_OUT)
                 break
             room -= len(output)
             outputs.append(sanitise(output))
-        shown.append(ShownCell(cell.kind, _source(cell, extras, prose), outputs))
+        shown.append(ShownCell(cell.kind, html, outputs))
     return shown
 
 

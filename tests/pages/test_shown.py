@@ -64,6 +64,13 @@ def test_huge_output_is_cut_and_a_pasted_image_is_not(worker):
     assert sum(map(len, cell.outputs)) < 10_000_000
 
 
+def test_a_repeated_attachment_cannot_swell_the_page(worker):
+    book = notebook(Markdown("![](attachment:a)" * 20))
+    book["cells"][0]["attachments"] = {"a": {"image/png": "A" * 1_000_000}}
+    (cell,) = show(worker, book).cells
+    assert cell.html.startswith("<pre>![](attachment:a)")
+
+
 def test_a_notebook_that_takes_too_long_is_shown_as_text(worker):
     slow = notebook(*[Markdown("<b>" + r"\begin{a}" * 5000)] * 200)
     page = show(worker, slow, budget=Budget(cpu_seconds=0.3, memory_bytes=2**30))
