@@ -63,24 +63,22 @@ for _ in range({CASES}):
 
 def write_assignment(folder: Path) -> Path:
     """The same for `grade`."""
-    checks = """import numpy as np
-from grader import Exercise, assert_close
+    checks = """from grader import Exercise
 from grader.strategies import full_rank, size, vectors
 
 n = size(3, 8)
 X, y = full_rank(n, size(1, n - 1)), vectors(n)
 """
+    solution = ["import numpy as np"]
     for name, task in TASKS.items():
         given = ", ".join(f"{p!r}: {p}" for p in task.parameters.split(", "))
-        checks += f'''
-@Exercise("{name}({task.parameters})", given={{{given}}}, cases={CASES}).check()
-def agrees({name}, {task.parameters}):
-    """It agrees with the model answer."""
-    assert_close({name}({task.parameters}), {task.right[0]})
-'''
+        exercise = f"Exercise('{name}({task.parameters})', given={{{given}}}, cases={CASES})"
+        checks += f"{exercise}.matches_solution()\n"
+        solution.append(definition(name, task.right[0]))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "assignment.yaml").write_text("")
     (folder / "checks.py").write_text(checks)
+    (folder / "solution.py").write_text("\n".join(solution))
     return folder
 
 

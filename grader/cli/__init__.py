@@ -3,31 +3,30 @@
 import os
 import sys
 import traceback
-from importlib import import_module
 
 import click
 
+from grader.cli import (
+    check,
+    ci,
+    export,
+    feedback,
+    listing,
+    new,
+    release,
+    run,
+    serve,
+    submit,
+    verify,
+)
 from grader.errors import GraderError, UsageError
 from grader.runner.threads import ONE_THREAD
 
-_COMMANDS = "check submit list new verify release run feedback export ci serve"
-
-
-class _Commands(click.Group):
-    """Each is the `command` of the module with its name."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return _COMMANDS.split()
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"grader.cli.{cmd_name}").command
-        return command
+_COMMANDS = [check, submit, listing, new, verify, release, run, feedback, export, ci, serve]
 
 
 @click.group(
-    cls=_Commands,
+    commands=[module.command for module in _COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="grade")

@@ -16,6 +16,7 @@ from grader.judge.text import plain
 from grader.judge.trial import Setting
 from grader.report.model import CheckResult, CheckStatus, ExerciseResult, Report
 from grader.runner.runner import Runner
+from grader.runner.session import Spare
 from grader.submissions.model import Cell, Submission, Unreadable
 from grader.submissions.notebook import read_cells
 
@@ -89,7 +90,7 @@ class Judge:
         session = self.runner.open(cells, files, assignment.settings.limits)
         with session, self._solution() as solution:
             outline = Outline(cells, session.outcomes)
-            setting = Setting(assignment, session, outline, solution)
+            setting = Setting(assignment, session, outline, solution, Spare(session))
             marker = Marker(setting, self.plans)
             results = [marker.mark(exercise) for exercise in self.exercises]
 

@@ -46,9 +46,17 @@ class Marker:
 
     def _unaided(self, exercise: Exercise) -> Verdicts:
         if exercise not in self._own:
-            trial = Trial(self._setting, self._plan(exercise)) if exercise.checks else None
-            self._own[exercise] = _gated(trial.verdicts) if trial else {}
+            self._own[exercise] = _gated(self._trial(exercise).verdicts) if exercise.checks else {}
         return self._own[exercise]
+
+    def _trial(self, exercise: Exercise) -> Trial:
+        """Points are lost only in a fresh copy of the state that the last cell left."""
+        setting, plan = self._setting, self._plan(exercise)
+        if setting.spare and setting.spare.session.has_spare():
+            trial = Trial(setting, plan, spare=setting.spare)
+            if trial.is_settled:
+                return trial
+        return Trial(setting, plan)
 
     def _follow_through(
         self, exercise: Exercise, failed: list[Exercise], own: Verdicts

@@ -92,8 +92,11 @@ def draw_plan(assignment: Assignment, exercise: Exercise, seed: int) -> Plan:
     for checks in sharing.values():
         drawn = _draw(assignment, exercise, checks, seed)
         cases = [Case.of(values, exercise.signature) for values in drawn.cases]
-        groups.append(Group(checks, cases, drawn))
-    return Plan(exercise, recorded + groups)
+        for hidden in (False, True):
+            if alike := [check for check in checks if check.hidden == hidden]:
+                groups.append(Group(alike, cases, drawn))
+    # Hidden checks come last, so that a hang in one costs nothing that a release showed as passed.
+    return Plan(exercise, recorded + sorted(groups, key=lambda group: group.checks[0].hidden))
 
 
 def _draw(assignment: Assignment, exercise: Exercise, checks: list[Check], seed: int) -> Drawn:

@@ -20,6 +20,7 @@ from grader.judge.proxy import Conversation, Step, Work
 from grader.judge.solution import Solution
 from grader.report.model import CheckStatus
 from grader.runner.process import expect
+from grader.runner.session import Spare
 from grader.runner.watch import Fault
 from grader.wire import messages as m
 
@@ -51,12 +52,23 @@ class Setting:
     work: Work
     outline: Outline
     solution: Solution
+    spare: Spare | None = None
 
 
 class Trial:
-    """With `stand_ins`, the solution answers for those functions of the notebook."""
+    """With `stand_ins`, the solution answers for those functions of the notebook.
 
-    def __init__(self, setting: Setting, plan: Plan, stand_ins: Sequence[str] = ()) -> None:
+    With a `spare` it runs there, and is abandoned at the first failure that would need a fresh
+    process to be believed.
+    """
+
+    def __init__(
+        self,
+        setting: Setting,
+        plan: Plan,
+        stand_ins: Sequence[str] = (),
+        spare: Spare | None = None,
+    ) -> None:
         self.verdicts: dict[Check, Verdict] = {}
         self.used_stand_ins: dict[str, None] = {}
         self._setting = setting
@@ -66,15 +78,30 @@ class Trial:
         self._group = plan.groups[0]
         self._running: tuple[Check, Case] | None = None
         self._steps: list[Step] = []
+        self._is_tentative = spare is not None
+        work: Work = spare or setting.work
         try:
-            with setting.work.visit() as link, ExitStack() as stack, np.errstate(all="ignore"):
+            with work.visit() as link, ExitStack() as stack, np.errstate(all="ignore"):
                 conversation = self._converse(Conversation(link), stack)
                 for self._group in plan.groups:
                     self._try_group(conversation, self._group)
-                if any(verdict is not PASSED for verdict in self.verdicts.values()):
+                    if self._is_tentative and self._has_failed:
+                        break
+                if self._has_failed:
                     self._look_at(expect(m.Definition, link.ask(m.Describe(self._signature.name))))
         except Fault as fault:
-            self._give_up(fault)
+            if not self._is_tentative:
+                self._give_up(fault)
+
+    @property
+    def is_settled(self) -> bool:
+        return len(self.verdicts) == len(self._plan.exercise.checks) and not (
+            self._is_tentative and self._has_failed
+        )
+
+    @property
+    def _has_failed(self) -> bool:
+        return any(verdict is not PASSED for verdict in self.verdicts.values())
 
     def _converse(self, conversation: Conversation, stack: ExitStack) -> Conversation:
         if self._stand_ins:
@@ -102,6 +129,8 @@ class Trial:
                 verdict = self._try(conversation, check, case, shared)
                 if verdict is not None and verdict is not PASSED:
                     self.verdicts[check] = verdict
+                    if self._is_tentative:
+                        return
                 elif verdict and (conversation.steps or self._signature.parameters is None):
                     seen.add(check)
             self._running = None
@@ -125,6 +154,8 @@ class Trial:
         except UnsatisfiedAssumption:
             return None
         except (Exception, AnswerRaised) as error:
+            if self._is_tentative:
+                return Verdict("failed")
             return self._failure(error, check, case, conversation.steps)
         finally:
             self._steps = conversation.steps
@@ -204,8 +235,11 @@ class Trial:
             verdict = Verdict("failed", cause, MISFIT)
         else:
             return
+        if verdict.status == "missing":  # no other exercise can have caused that unseen
+            self.verdicts = dict.fromkeys(self._plan.exercise.checks, verdict)
+            self._is_tentative = False
         for check, earlier in self.verdicts.items():
-            if verdict.status == "missing" or earlier.status not in ("passed", "grader_error"):
+            if earlier.status not in ("passed", "grader_error"):
                 self.verdicts[check] = verdict
 
     def _give_up(self, fault: Fault) -> None:

@@ -1,7 +1,7 @@
 """Runs a notebook's cells, recovering from those that hang or crash, and hands out its state."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +9,10 @@ from grader.runner.limits import Limits
 from grader.runner.process import Line, Process, expect
 from grader.runner.watch import Fault
 from grader.wire import messages as m
+
+_SPARE_SHARE = 0.1
+_QUICK = 0.5
+"""Seconds of work, beside which a fork or a replay costs little."""
 
 
 @dataclass
@@ -34,6 +38,7 @@ class Session:
         self._forkable = False
         self._spent = 0.0
         self._process: Process | None = None
+        self._spare: Line | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -47,25 +52,46 @@ class Session:
         self._discard()
 
     @contextmanager
-    def visit(self, share: float = 1.0) -> Iterator[Line]:
-        """A line to the notebook's state, good for a `share` of an exercise's time."""
+    def visit(self, share: float = 1.0, *, used: bool = False) -> Iterator[Line]:
+        """A line to the notebook's state, good for a `share` of an exercise's time.
+
+        With `used`, which `has_spare` must have allowed, it is the line of the last visit.
+        """
         if self._spent > self._limits.submission_seconds:
             raise self._out_of_time()
+        if not used:
+            self._drop_spare()
         process = self._process or self._replay(charge=False)
         process.watch.begin(self._limits.exercise_seconds * share)
-        forked = self._may_fork and self._forkable
-        line = process.fork() if forked else process.line
+        if self._spare is None:
+            self._spare = process.fork() if self._may_fork and self._forkable else process.line
         try:
-            yield line
-        except Fault as fault:
-            self._note(fault)
-            forked = forked and fault.is_timeout and process.watch.kill_others()
+            yield self._spare
+        except BaseException as error:
+            self._drop_spare()
+            if isinstance(error, Fault) and not used:  # else a fresh visit will decide
+                self._note(error)
+            if not (isinstance(error, Fault) and error.is_timeout and process.watch.kill_others()):
+                self._discard()
             raise
         finally:
             self._spent += process.watch.spent
-            line.channel.close()
-            if not forked:
+
+    def has_spare(self) -> bool:
+        """Whether the last visit was quick, and seems to have changed nothing."""
+        if self._spare is None or self._process is None or self._process.watch.spent > _QUICK:
+            return False
+        with suppress(Fault), self.visit(used=True) as line:
+            return expect(m.Untouched, line.ask(m.Untouched())).is_so
+        return False
+
+    def _drop_spare(self) -> None:
+        if self._spare is not None and self._process is not None:
+            if self._spare is self._process.line:
                 self._discard()
+            else:
+                self._spare.channel.close()
+        self._spare = None
 
     def _replay(self, charge: bool) -> Process:
         """Run the cells in a clean folder, again without each one that brings the process down."""
@@ -114,4 +140,19 @@ class Session:
     def _discard(self) -> None:
         if self._process is not None:
             self._process.close()
-            self._process = None
+        if self._spare is not None:
+            self._spare.channel.close()
+        self._process = self._spare = None
+
+
+@dataclass(frozen=True)
+class Spare:
+    """The process that the last exercise used. Using it again saves a fork or a replay.
+
+    Something that `has_spare` cannot see may have changed in it, so a failure there proves nothing.
+    """
+
+    session: Session
+
+    def visit(self, share: float = 1.0) -> AbstractContextManager[Line]:
+        return self.session.visit(share * _SPARE_SHARE, used=True)

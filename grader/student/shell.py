@@ -15,6 +15,7 @@ from traitlets.config import Config
 from grader.student import describe
 from grader.wire.messages import MAX_NAMES, CellDone, RunCell
 
+_MAYBE_MAGIC = re.compile(r"[%!?]|\A\s|^\s*([,;/]|>>>|In \[)", re.MULTILINE)
 _INSTALL = re.compile(r"\b(pip[\d.]*|conda|mamba|apt(-get)?)\b.*\b(install|update|uninstall)\b")
 
 
@@ -68,6 +69,16 @@ class Shell(InteractiveShell):
             [describe.clip(name) for name, is_definition in names if is_definition],
             self._remarks[:5],
         )
+
+    def transform_cell(self, raw_cell: str) -> str:
+        # Looking for magics costs more than running most cells. A single line may be one: `ls`.
+        if "\n" in raw_cell.strip() and not _MAYBE_MAGIC.search(raw_cell):
+            return raw_cell
+        return str(super().transform_cell(raw_cell))
+
+    def should_run_async(self, raw_cell: str, **kwargs: Any) -> bool:
+        may_wait = "await" in raw_cell or "async" in raw_cell
+        return may_wait and super().should_run_async(raw_cell, **kwargs)
 
     def transform_ast(self, node: ast.Module) -> Any:
         self._statements += node.body

@@ -12,6 +12,7 @@ from typing import NoReturn
 from grader.student import habitat
 from grader.student.namespace import Namespace
 from grader.student.shell import Shell
+from grader.student.traces import Snapshot
 from grader.wire import messages as m
 from grader.wire.channel import Channel, from_judge
 
@@ -54,6 +55,7 @@ class _Worker:
         self.pid = os.getpid()
         self.calling = threading.RLock()
         self.copies: set[int] = set()
+        self.before: Snapshot | None = None
 
     def serve(self) -> m.Reply:
         """Serve requests. Returns only when the judge replies to a call of ours."""
@@ -67,7 +69,10 @@ class _Worker:
                     self.send(done)
                 case m.Fork():
                     self.fork()
+                case m.Untouched():
+                    self.send(m.Untouched(self.before is None or self.before.is_current()))
                 case m.Call() | m.Batch() | m.Get() | m.Bind() | m.Describe():
+                    self.before = self.before or Snapshot(self.shell.user_ns)
                     self.send(self.namespace.answer(message))
 
     def send(self, message: m.Message) -> None:

@@ -59,6 +59,12 @@ class Fork(Message):
     """A socket follows. A copy of the process answers on it."""
 
 
+class Untouched(Message):
+    """Asks whether the answers so far have left the notebook's state as it was, and replies."""
+
+    is_so: bool = False
+
+
 class Call(Message):
     """Call `owner.name`, or `owner` itself. A student's process sends this too, to call back."""
 
@@ -134,5 +140,5 @@ class Definition(Message):
 
 Reply = Returned | Raised
 Question = Call | Batch | Get | Bind | Describe
-FromJudge = Start | RunCell | Fork | Question | Reply
-FromStudent = Started | CellDone | Results | Definition | Call | Reply
+FromJudge = Start | RunCell | Fork | Untouched | Question | Reply
+FromStudent = Started | CellDone | Untouched | Results | Definition | Call | Reply
