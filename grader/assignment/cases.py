@@ -5,10 +5,10 @@ and it repeats itself. So the strategies are run directly, on a provider of our 
 """
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from random import Random
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -24,6 +24,7 @@ from grader.wire.values import pack
 Given = Mapping[str, Any] | SearchStrategy[Mapping[str, Any]]
 """Named strategies and fixed values, or one strategy of such mappings."""
 
+T = TypeVar("T")
 _GIVE_UP_AFTER = 100
 
 set_hypothesis_home_dir(cache_folder("hypothesis"))
@@ -46,6 +47,19 @@ class _Planner:
         self.visits: Counter[Hashable] = Counter()
         self.path: tuple[Hashable, ...] = ()
         self.is_first = True
+        self._data: ConjectureData | None = None
+
+    def next_case(self) -> ConjectureData:
+        self.path = ()
+        # Making one is slow, and Direct strategies leave nothing in it but their shared sizes.
+        if self._data is not None and not (self._data.length or self._data.frozen):
+            self._data._shared_strategy_draws.clear()
+            return self._data
+        suffix: Literal["simplest", "fresh"] = "simplest" if self.is_first else "fresh"
+        data = ConjectureData(random=self.random, provider=_Provider, suffix=suffix)
+        data.provider.planner = self  # type: ignore[attr-defined]
+        self._data = None if self.is_first else data
+        return data
 
     def choose(self, chooser: Hashable, options: range) -> int:
         if len(options) > 12:
@@ -81,8 +95,25 @@ def generator(data: ConjectureData) -> np.random.Generator:
     return np.random.default_rng(data.draw_integer(0, 2**64))
 
 
+class Direct(SearchStrategy[T]):
+    """A strategy that can do without the bookkeeping of `data.draw`, which costs more than it."""
+
+    def __init__(self, draw: Callable[[ConjectureData], T], description: str) -> None:
+        super().__init__()
+        self._draw = draw
+        self._description = description
+
+    def do_draw(self, data: ConjectureData) -> T:
+        return self._draw(data)
+
+    def __repr__(self) -> str:
+        return self._description
+
+
 def realise(data: ConjectureData, value: Any) -> Any:
     """A draw from a strategy, or a fixed value as it is."""
+    if isinstance(value, Direct):
+        return value.do_draw(data)
     return data.draw(value) if isinstance(value, SearchStrategy) else value
 
 
@@ -115,13 +146,7 @@ def draw_cases(given: Given, count: int, seed: str) -> Drawn:
 
 
 def _draw(given: Given, planner: _Planner) -> dict[str, Any] | None:
-    planner.path = ()
-    data = ConjectureData(
-        random=planner.random,
-        provider=_Provider,
-        suffix="simplest" if planner.is_first else "fresh",
-    )
-    data.provider.planner = planner  # type: ignore[attr-defined]
+    data = planner.next_case()
     try:
         with BuildContext(data, wrapped_test=draw_cases):
             drawn = realise(data, given)

@@ -32,6 +32,8 @@ def assert_close(
     the product of its factors' norms as `scale`. An expected zero is otherwise measured on the
     scale of the case's inputs. Tuples, dicts and pandas objects are compared part by part.
     """
+    if type(actual) is type(expected) is np.ndarray and _plainly_close(actual, expected, tolerance):
+        return
 
     def compare(actual: Any, expected: Any, name: str) -> None:
         if isinstance(expected, Opaque):
@@ -57,6 +59,12 @@ def assert_close(
             _compare_exactly(actual, expected, name)
 
     compare(actual, expected, name)
+
+
+def _plainly_close(actual: NDArray[Any], expected: NDArray[Any], tolerance: float) -> bool:
+    """Most comparisons are of like arrays that agree, and need nothing else that follows."""
+    is_alike = actual.dtype == expected.dtype == float and actual.shape == expected.shape
+    return is_alike and norm(actual - expected) <= tolerance * norm(expected) < math.inf
 
 
 def lower(name: str) -> str:

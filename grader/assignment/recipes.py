@@ -8,27 +8,14 @@ import numpy as np
 from hypothesis.internal.conjecture.data import ConjectureData
 from hypothesis.strategies import SearchStrategy
 
-from grader.assignment.cases import choose, generator, realise
+from grader.assignment.cases import Direct, choose, generator, realise
 from grader.errors import UsageError
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
 
-class _Drawn(SearchStrategy[T]):
-    def __init__(self, draw: Callable[[ConjectureData], T], description: str) -> None:
-        super().__init__()
-        self._draw = draw
-        self._description = description
-
-    def do_draw(self, data: ConjectureData) -> T:
-        return self._draw(data)
-
-    def __repr__(self) -> str:
-        return self._description
-
-
-class Size(_Drawn[int]):
+class Size(Direct[int]):
     """A whole number that is drawn once for a case, however many strategies use it."""
 
     def do_draw(self, data: ConjectureData) -> int:
@@ -39,22 +26,17 @@ class Size(_Drawn[int]):
         return value
 
     def __add__(self, other: "int | Size") -> "Size":
-        return Size(lambda data: _get(data, self) + _get(data, other), f"{self} + {other}")
+        return Size(lambda data: realise(data, self) + realise(data, other), f"{self} + {other}")
 
     def __sub__(self, other: "int | Size") -> "Size":
-        return Size(lambda data: _get(data, self) - _get(data, other), f"{self} - {other}")
-
-
-def _get(data: ConjectureData, value: Any) -> Any:
-    # Our own strategies need none of the bookkeeping of `data.draw`, which costs more than they do.
-    return value.do_draw(data) if isinstance(value, _Drawn) else realise(data, value)
+        return Size(lambda data: realise(data, self) - realise(data, other), f"{self} - {other}")
 
 
 def size(low: int | Size, high: int | Size) -> Size:
     """A size from `low` to `high`, both included. The cases cover the range evenly."""
 
     def draw(data: ConjectureData) -> int:
-        options = range(_get(data, low), _get(data, high) + 1)
+        options = range(realise(data, low), realise(data, high) + 1)
         if not options:
             raise UsageError(f"{drawn} has no value from {options.start} to {options.stop - 1}.")
         return choose(data, drawn, options)
@@ -69,9 +51,9 @@ def each(*classes: Any) -> SearchStrategy[Any]:
         raise UsageError("each() needs at least one strategy or value.")
 
     def draw(data: ConjectureData) -> Any:
-        return _get(data, classes[choose(data, drawn, range(len(classes)))])
+        return realise(data, classes[choose(data, drawn, range(len(classes)))])
 
-    drawn = _Drawn(draw, f"each({len(classes)} classes)")
+    drawn = Direct(draw, f"each({len(classes)} classes)")
     return drawn
 
 
@@ -89,7 +71,9 @@ class recipe(Generic[P, T]):
     def __call__(self, *args: Any, **kwargs: Any) -> SearchStrategy[T]:
         def draw(data: ConjectureData) -> T:
             make: Callable[..., T] = self.make
-            values = [_get(data, arg) for arg in args]
-            return make(generator(data), *values, **{k: _get(data, v) for k, v in kwargs.items()})
+            values = [realise(data, arg) for arg in args]
+            return make(
+                generator(data), *values, **{k: realise(data, v) for k, v in kwargs.items()}
+            )
 
-        return _Drawn(draw, f"{self.make.__name__}({', '.join(map(repr, args))})")
+        return Direct(draw, f"{self.make.__name__}({', '.join(map(repr, args))})")

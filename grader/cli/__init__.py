@@ -1,5 +1,7 @@
 """The `grade` command. Each subcommand imports its machinery only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -36,6 +38,9 @@ def grade() -> None:
 
 def main() -> None:
     os.environ.update(ONE_THREAD)  # before anything imports NumPy
+    os.environ["HYPOTHESIS_NO_PLUGINS"] = "1"
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    atexit.register(gc.freeze)  # nor is any worth looking for on the way out
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

@@ -59,7 +59,7 @@ class _Sharing(Function):
         if all(arg is values[name] for arg, name in zip(args, names, strict=True)):
             return True
         call = self._case.call
-        return call is not None and self._conversation.pack((args, {})) == call.arguments
+        return call is not None and self._conversation.pack(args) == call.arguments
 
 
 def attempt(

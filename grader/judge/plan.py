@@ -17,6 +17,7 @@ from grader.errors import UsageError
 from grader.wire import messages as m
 from grader.wire.values import pack
 
+_KEPT_REPLIES, _KEPT_BYTES = 12, 4096
 _IMMUTABLE = (np.ndarray, int, float, complex, str, type(None))
 
 
@@ -28,6 +29,7 @@ class Case:
     """The obvious call, `name(*values)`, which is made once for all the checks."""
     expected: dict[Check, Any] = field(default_factory=dict)
     """What the solution gave, for each check that compares with it and accepts this case."""
+    _held: dict[m.Packed, set[Check]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: dict[str, Any], signature: Signature) -> "Case":
@@ -39,6 +41,18 @@ class Case:
             if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype == float):
                 sizes.append(norm(np.asarray(value)))
         return cls(values, max(filter(np.isfinite, sizes)) or 1.0, _obvious_call(values, signature))
+
+    def seen_to_hold(self, reply: m.Reply | None) -> set[Check]:
+        """The checks that passed on this very reply to the obvious call, and asked nothing else.
+
+        Most right answers agree to the last bit, so most of a class needs no judging.
+        """
+        if not isinstance(reply, m.Returned):
+            return set()
+        packed = reply.value
+        if len(self._held) < _KEPT_REPLIES and len(packed.blob) + len(packed.tree) < _KEPT_BYTES:
+            return self._held.setdefault(packed, set())
+        return self._held.get(packed, set())
 
     def arguments(self, check: Check) -> dict[str, Any]:
         return {name: own_copy(self.values[name]) for name in check.parameters}
@@ -57,7 +71,7 @@ def _obvious_call(values: Mapping[str, Any], signature: Signature) -> m.Call | N
     if signature.parameters is None or not values.keys() >= signature.parameters.keys():
         return None
     try:
-        arguments = pack((tuple(values[name] for name in signature.parameters), {}))
+        arguments = pack(tuple(values[name] for name in signature.parameters))
     except m.WireError:
         return None  # it holds a function, whose number differs from one visit to the next
     return m.Call(m.NOTEBOOK, signature.name, arguments)

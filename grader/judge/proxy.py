@@ -12,7 +12,7 @@ from grader.errors import UsageError
 from grader.runner.process import OnCall, expect
 from grader.student.describe import clip
 from grader.wire import messages as m
-from grader.wire.values import pack, unpack
+from grader.wire.values import pack, pack_call, unpack, unpack_call
 
 
 class Link(Protocol):
@@ -45,9 +45,12 @@ class Conversation:
         self.steps: list[Step] = []
         self.references = 0
         """How many of the student's objects have been met."""
+        self.questions = 0
+        """How many were asked one by one."""
         self._functions: list[Callable[..., object]] = []
 
     def ask(self, question: m.Call | m.Get | m.Bind) -> Any:
+        self.questions += 1
         return self.value(self.link.ask(question, self.call_back))
 
     def value(self, reply: m.FromStudent) -> Any:
@@ -62,7 +65,9 @@ class Conversation:
 
     def call(self, owner: int, name: str | None, step: Step, echo: bool = False) -> Any:
         self.steps.append(step)
-        step.result = self.ask(m.Call(owner, name, self.pack((step.args, step.kwargs)), echo))
+        call = pack_call(owner, name, step.args, step.kwargs, self._refer)
+        call.echo = echo
+        step.result = self.ask(call)
         return step.result
 
     def pack(self, value: object) -> m.Packed:
@@ -84,7 +89,7 @@ class Conversation:
         """The notebook may call a function that it was given, and do nothing else here."""
         steps, self.steps = self.steps, []
         try:
-            args, kwargs = unpack(call.arguments, self._remote)
+            args, kwargs = unpack_call(call, self._remote)
             return m.Returned(self.pack(self._functions[call.owner](*args, **kwargs)))
         except AnswerRaised as error:
             return m.Raised(error.raised.kinds, clip(f"{error.raised.kinds[0]}: {error}"))

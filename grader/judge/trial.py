@@ -124,8 +124,12 @@ class Trial:
         holding = list(group.checks)
         seen: set[Check] = set()
         for case, shared in prefetched(conversation, group.cases):
+            held = case.seen_to_hold(shared.reply)
             for check in holding:
-                self._running = (check, case)
+                if check in held:
+                    seen.add(check)
+                    continue
+                self._running, asked = (check, case), conversation.questions
                 verdict = self._try(conversation, check, case, shared)
                 if verdict is not None and verdict is not PASSED:
                     self.verdicts[check] = verdict
@@ -133,6 +137,8 @@ class Trial:
                         return
                 elif verdict and (conversation.steps or self._signature.parameters is None):
                     seen.add(check)
+                    if conversation.questions == asked:
+                        held.add(check)
             self._running = None
             if not (holding := [check for check in holding if check not in self.verdicts]):
                 break

@@ -6,7 +6,7 @@ from typing import Any
 
 from grader.student import describe
 from grader.wire import messages as m
-from grader.wire.values import pack, unpack
+from grader.wire.values import pack, pack_call, unpack, unpack_call
 
 _BATCH_BYTES = 8 << 20
 
@@ -54,7 +54,7 @@ class Namespace:
             target = getattr(target, question.name)
         if isinstance(question, m.Get):
             return target
-        args, kwargs = unpack(question.arguments, self._callback)
+        args, kwargs = unpack_call(question, self._callback)
         result = target(*args, **kwargs)
         return (args, kwargs) if question.echo else result
 
@@ -68,7 +68,7 @@ class Namespace:
             return self._objects[~ref]
 
         def function(*args: object, **kwargs: object) -> object:
-            reply = self._call_back(m.Call(ref, None, pack((args, kwargs), self._refer)))
+            reply = self._call_back(pack_call(ref, None, args, kwargs, self._refer))
             if isinstance(reply, m.Raised):
                 raise ValueError(f"the function that you called raised {reply.message}")
             return unpack(reply.value, self._callback)

@@ -45,7 +45,6 @@ class Shell(InteractiveShell):
         shell.input_transformers_post.append(lambda lines: ["\n"] * shell._blank_lines + lines)
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             shell.register_magic_function(shell._skip_install, "line", installer)
-        shell.run(RunCell(0, "pass\nNone"))  # so that no fork pays for what IPython loads late
         return shell
 
     def run(self, cell: RunCell) -> CellDone:
@@ -74,7 +73,7 @@ class Shell(InteractiveShell):
         # Looking for magics costs more than running most cells. A single line may be one: `ls`.
         if "\n" in raw_cell.strip() and not _MAYBE_MAGIC.search(raw_cell):
             return raw_cell
-        return str(super().transform_cell(raw_cell))
+        return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
 
     def should_run_async(self, raw_cell: str, **kwargs: Any) -> bool:
         may_wait = "await" in raw_cell or "async" in raw_cell

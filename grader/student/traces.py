@@ -10,7 +10,7 @@ _SMALL = 1 << 16
 
 
 class Snapshot:
-    """Sees names, containers, small arrays, imports and random state, but not all that is deeper."""
+    """Sees names, containers, small arrays, imports and random state, but nothing deeper."""
 
     def __init__(self, names: dict[str, Any]) -> None:
         self._names = names

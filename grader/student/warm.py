@@ -10,13 +10,19 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+import numpy as np
+
+from grader.student.namespace import Namespace
 from grader.student.shell import Shell
 from grader.student.worker import blocking, work
+from grader.wire.messages import NOTEBOOK, Batch, Describe, Raised, RunCell
+from grader.wire.values import pack_call
 
 
 def serve_forks(descriptor: str, root: str) -> NoReturn:
     """Fork on request until the grader has gone, however it went, then leave nothing behind."""
     shell = Shell.start()
+    _rehearse(shell)
     with suppress(Exception):  # the first fork meets the same fault, and can report it
         from grader.student.confine import prepare
 
@@ -103,6 +109,20 @@ class _Warm:
                 _kill_group(pid)  # before the wait, while the id cannot have been reused
                 os.waitpid(pid, 0)
                 self.students.remove(pid)
+
+
+def _rehearse(shell: Shell) -> None:
+    """Do once what every fork will do, so that none pays for a first use or a cold interpreter."""
+    names = dict(shell.user_ns)
+    call = pack_call(NOTEBOOK, "f", (np.eye(2),), {})
+    for _ in range(10):
+        shell.run(RunCell(0, "import numpy as np"))
+        shell.run(RunCell(0, "def f(A):\n    return np.linalg.pinv(A @ A.T).sum(axis=0)"))
+        namespace = Namespace(shell.user_module, lambda call: Raised([""], ""))
+        namespace.answer(Batch([call]))
+    namespace.answer(Describe("f"))
+    shell.user_ns.clear()
+    shell.user_ns.update(names)
 
 
 def _preload(library: str) -> None:

@@ -71,6 +71,7 @@ class Call(Message):
     owner: int
     name: Text | None
     arguments: Packed
+    keywords: Packed | None = None
     echo: bool = False
     """Reply with the arguments as the call left them, in place of its result."""
 

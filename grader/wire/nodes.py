@@ -40,9 +40,14 @@ class Floats(_Tagged):
     size: Count
 
 
+Dtype = Annotated[str, Meta(pattern=r"^[<>|][biufcUSMm]\d{1,4}(\[[a-zA-Z]{1,2}\])?\Z")]
+Shape = Annotated[tuple[Count, ...], Meta(max_length=32)]
+
+
 class Array(_Tagged):
-    dtype: Annotated[str, Meta(pattern=r"^[<>|][biufcUSMm]\d{1,4}(\[[a-zA-Z]{1,2}\])?\Z")]
-    shape: Annotated[list[Count], Meta(max_length=32)]
+    shape: Shape
+    dtype: Dtype | None = None
+    """None for float64, which so skips the pattern."""
 
 
 class Pandas(_Tagged):

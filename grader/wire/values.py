@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from grader.wire import nodes, tables
-from grader.wire.messages import MAX_BLOB, MAX_TREE, Packed, WireError
+from grader.wire.messages import MAX_BLOB, MAX_TREE, Call, Packed, WireError
 from grader.wire.nodes import Node
 
 MAX_DEPTH = 50
@@ -18,6 +18,7 @@ MAX_COLLISIONS = 1000
 _TOO_BIG = "it is too large (the limit is 64 MiB of arrays and 4 MiB of anything else)"
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep, or contains itself"
 
+_FLOAT = np.dtype("<f8")
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Node).decode
 
@@ -51,6 +52,20 @@ def unpack(packed: Packed, resolve: Resolve = _refuse_ref) -> Any:
         return _Unpacker(packed.blob, resolve).value(_decode(packed.tree), 0)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise WireError("it is malformed") from error
+
+
+def pack_call(
+    owner: int,
+    name: str | None,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    refer: Refer = _refuse,
+) -> Call:
+    return Call(owner, name, pack(args, refer), pack(kwargs, refer) if kwargs else None)
+
+
+def unpack_call(call: Call, resolve: Resolve) -> tuple[Any, Any]:
+    return unpack(call.arguments, resolve), unpack(call.keywords, resolve) if call.keywords else {}
 
 
 class _Packer:
@@ -106,7 +121,7 @@ class _Packer:
             self.reserve(tree=array.size)
             return self.node(array.tolist(), depth + 1)
         self.attach(array)
-        return nodes.Array(array.dtype.str, list(array.shape))
+        return nodes.Array(array.shape, None if array.dtype is _FLOAT else array.dtype.str)
 
     def attach(self, array: np.ndarray[Any, Any]) -> None:
         self.reserve(blob=array.nbytes)
@@ -139,14 +154,14 @@ class _Unpacker:
     def value(self, node: Node, depth: int) -> Any:
         if depth > MAX_DEPTH:
             raise WireError(_TOO_DEEP)
+        if type(node) is nodes.Array:  # most are one of these two, and `match` is slow
+            return self.array(node.shape, node.dtype)
+        if type(node) is nodes.Items:
+            items = [self.value(item, depth + 1) for item in node.items]
+            if node.kind == "set":
+                return set(_spread(items))
+            return tuple(items) if node.kind == "tuple" else items
         match node:
-            case nodes.Array():
-                return self.array(node.dtype, node.shape)
-            case nodes.Items():
-                items = [self.value(item, depth + 1) for item in node.items]
-                if node.kind == "set":
-                    return set(_spread(items))
-                return tuple(items) if node.kind == "tuple" else items
             case None | bool() | int() | float() | str():
                 return node
             case nodes.Pairs():
@@ -157,22 +172,22 @@ class _Unpacker:
             case nodes.BigInt():
                 return int(node.hex, 16)
             case nodes.Bytes():
-                return self.array("u1", [node.size]).tobytes()
+                return self.array((node.size,), "u1").tobytes()
             case nodes.Floats():
-                return self.array("<f8", [node.size]).tolist()
+                return self.array((node.size,)).tolist()
             case nodes.Pandas():
                 return tables.put_together(self.value(node.parts, depth + 1))
             case nodes.Ref():
                 return self.resolve(node.id, node.type_name)
 
-    def array(self, dtype: str, shape: list[int]) -> np.ndarray[Any, Any]:
+    def array(self, shape: tuple[int, ...], dtype: str | None = None) -> np.ndarray[Any, Any]:
         # An empty array costs no bytes, yet a check could loop over its other axes.
-        self.cells += math.prod([length or 1 for length in shape])
+        self.cells += math.prod(filter(None, shape))
         if self.cells > MAX_BLOB:
             raise WireError(_TOO_BIG)
-        array = np.frombuffer(self.blob, dtype, math.prod(shape), self.offset)
+        array = np.frombuffer(self.blob, dtype or _FLOAT, math.prod(shape), self.offset)
         self.offset += array.nbytes
-        if dtype[1] == "U" and (array.view(dtype[0] + "u4") > sys.maxunicode).any():
+        if dtype and dtype[1] == "U" and (array.view(dtype[0] + "u4") > sys.maxunicode).any():
             raise WireError("it holds text that is not valid Unicode")
         return array.reshape(shape).copy()
 

@@ -128,11 +128,11 @@ COLLIDING = [nodes.BigInt(hex(k * (2**61 - 1))) for k in range(20_000)]
 @pytest.mark.parametrize(
     "tree",
     [
-        nodes.Array("|O8", [1]),
-        nodes.Array("<f8", [10**9]),
-        nodes.Array("<f8", [10**12, 0]),
-        nodes.Array("<U1", [1]),
-        nodes.Array("|S0", [1]),
+        nodes.Array([1], "|O8"),
+        nodes.Array([10**9], "<f8"),
+        nodes.Array([10**12, 0], "<f8"),
+        nodes.Array([1], "<U1"),
+        nodes.Array([1], "|S0"),
         nodes.Items("set", COLLIDING),
         nodes.Pairs([nodes.Items("list", [])], [1]),
         nodes.Pandas(nodes.Items("tuple", ["frame", 1, 2, nodes.Items("list", [3])])),
