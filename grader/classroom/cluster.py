@@ -2,11 +2,13 @@
 
 import logging
 import secrets
+import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from grader.assignment.load import Assignment
@@ -31,6 +33,7 @@ except ModuleNotFoundError:
     ) from None
 
 _WORKER_WAIT_SECONDS = 300
+_RESUMES = "Finished reports are kept, and the same command resumes."
 
 
 class Cluster(AbstractContextManager["Cluster"]):
@@ -59,17 +62,15 @@ class Cluster(AbstractContextManager["Cluster"]):
                 self._client.run(remote.dismiss, self._run, on_error="ignore")
         self._client.close()
         if isinstance(error, CommClosedError | CancelledError | ClosedClientError):
-            raise GraderError(
-                "The cluster was lost. Finished reports are kept, and the same command resumes."
-            ) from None
+            raise GraderError(f"The cluster was lost. {_RESUMES}") from None
 
     def environment(self) -> list[str]:
         """One worker's. Every worker that grades must have the same."""
         # A lambda travels by value, so it can say that grade is missing there.
         probe = self._submit(
-            lambda confined: __import__(
-                "grader.classroom.remote", fromlist=["*"]
-            ).worker_environment(confined),
+            lambda confined: __import__("grader.classroom.fingerprint", fromlist=["*"]).environment(
+                confined
+            ),
             self._confined,
         )
         try:
@@ -80,7 +81,7 @@ class Cluster(AbstractContextManager["Cluster"]):
             ) from None
         except ImportError as error:
             raise UsageError(f"Install grade on the cluster's workers: {error}.") from None
-        if self._environment[0] != environment("none")[0]:
+        if self._environment[0] != environment(self._confined)[0]:
             raise UsageError(
                 "The cluster's workers have another version of grade. Install this one."
             )
@@ -95,17 +96,17 @@ class Cluster(AbstractContextManager["Cluster"]):
         shared = self._submit(remote.unchanged, order)
         waiting = iter(entries)
         running: dict[str, tuple[Entry, Submission]] = {}
-        finished = distributed.as_completed(loop=self._client.loop)
+        finished = SimpleQueue[Any]()
         while True:
             room = (self._jobs or self._threads() + 2) - len(running)
             for entry in islice(waiting, max(room, 0)):
                 submission = entry.load()
                 future = self._submit(remote.grade, shared, submission)
                 running[future.key] = entry, submission
-                finished.add(future)
+                future.add_done_callback(finished.put)
             if not running:
                 return
-            future = next(finished)
+            future = self._next(finished)
             entry, submission = running.pop(future.key)
             if future.cancelled():
                 raise CancelledError
@@ -116,6 +117,16 @@ class Cluster(AbstractContextManager["Cluster"]):
                 report = judge.failed(f"It could not be graded on the cluster: {error}")
             keep(entry, submission, report)
             yield entry
+
+    def _next(self, finished: SimpleQueue[Any]) -> Any:
+        """Dask itself would wait for ever for a worker to come back."""
+        last_seen = time.monotonic()
+        while time.monotonic() - last_seen < _WORKER_WAIT_SECONDS:
+            with suppress(Empty):
+                return finished.get(timeout=1)
+            if self._threads():
+                last_seen = time.monotonic()
+        raise GraderError(f"The cluster has had no worker for {_WORKER_WAIT_SECONDS} s. {_RESUMES}")
 
     def _threads(self) -> int:
         return sum(self._client.nthreads().values())

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from grader.assignment.load import Assignment
 from grader.assignment.settings import SETTINGS_FILE
 from grader.runner.launcher import PACKAGE, library_folders
+from grader.runner.policy import default_sandbox
 from grader.submissions.files import LINK, RESULTS_MARK, list_folder
 from grader.submissions.names import is_notebook
 
@@ -36,7 +37,7 @@ def assignment_files(assignment: Assignment, ignore: Collection[Path]) -> dict[s
     return {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
 
 
-def environment(sandbox: str) -> list[str]:
+def environment(confined: bool) -> list[str]:
     """The grader's own code first. Installers put each package's version in a folder's name."""
     code = hashlib.sha256("".join(_digests(sorted(PACKAGE.rglob("*.py")))).encode())
     packages = [
@@ -45,6 +46,7 @@ def environment(sandbox: str) -> list[str]:
         for name in os.listdir(folder)  # noqa: PTH208 (a Path for each costs ten times more)
         if name.endswith((".dist-info", ".egg-info"))
     ]
+    sandbox = default_sandbox() if confined else "none"
     python = f"Python {platform.python_version()} on {sys.platform} {platform.machine()}"
     return [f"grade {code.hexdigest()[:12]}", python, f"sandbox {sandbox}", *sorted(packages)]
 

@@ -11,7 +11,6 @@ from grader.judge.judge import Judge
 from grader.report.model import Report
 from grader.runner.launcher import Launcher
 from grader.runner.limits import default_jobs
-from grader.runner.policy import default_sandbox
 from grader.runner.runner import Runner
 from grader.submissions import Entry
 from grader.submissions.model import Submission
@@ -28,7 +27,7 @@ class Local:
     jobs: int | None = None
 
     def environment(self) -> list[str]:
-        return environment(default_sandbox() if self.confined else "none")
+        return environment(self.confined)
 
     def judge(self, seed: int) -> Judge:
         """With its confinement proved, and its cases drawn."""

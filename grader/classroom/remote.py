@@ -28,7 +28,6 @@ from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.report.model import Report
 from grader.runner.launcher import PACKAGE, Launcher
-from grader.runner.policy import default_sandbox
 from grader.runner.threads import ONE_THREAD
 from grader.submissions.model import Submission
 
@@ -80,10 +79,6 @@ class Order:
 
 def unchanged(order: Order) -> Order:
     return order
-
-
-def worker_environment(confined: bool) -> list[str]:
-    return environment(default_sandbox() if confined else "none")
 
 
 def grade(order: Order, submission: Submission) -> Report:
@@ -150,7 +145,7 @@ def serve(descriptor: int) -> None:
 
 @contextmanager
 def _judge_for(order: Order) -> Iterator[Judge]:
-    if unlike := set(order.environment) ^ set(worker_environment(order.confined)):
+    if unlike := set(order.environment) ^ set(environment(order.confined)):
         raise UsageError(
             f"The cluster's workers differ in {', '.join(sorted(unlike)[:6])}, so a grade would"
             " depend on the worker. Give them all the same environment."

@@ -1,6 +1,7 @@
 """`--cluster`, on a real Dask cluster that listens on loopback."""
 
 import importlib.util
+import os
 import re
 import subprocess
 import sys
@@ -33,6 +34,17 @@ NODE = """
             await node.finished()
 
     asyncio.run(main())
+"""
+IMPATIENT = """
+    from grader.classroom import cluster
+    from grader.cli import main
+
+    def grade(*args, usual=cluster.Cluster.grade):
+        cluster._WORKER_WAIT_SECONDS = 1
+        return usual(*args)
+
+    cluster.Cluster.grade = grade
+    main()
 """
 CHECKS = '''
     import os
@@ -106,6 +118,35 @@ def test_a_cluster_gives_the_local_reports_also_when_a_worker_is_killed(tmp_path
     assert re.search("nosy: Confinement denied", output)
     for worker in ("doomed", "survivor"):
         wait_until(lambda: not list((tmp_path / worker).glob("grade-*")))  # noqa: B023
+
+
+@needs_dask
+def test_a_run_stops_when_no_worker_is_left_and_refuses_workers_that_differ(
+    tmp_path, node, monkeypatch
+):
+    assignment(tmp_path / "hw")
+    mixed_class(tmp_path / "class", 16, pause=0.2)
+    _, address = node("scheduler")
+    doomed, _ = node("doomed", address)
+    out = tmp_path / "results"
+    command = "run", tmp_path / "hw", tmp_path / "class", "--out", out, "--cluster", address
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", dedent(IMPATIENT), *command], stderr=subprocess.PIPE, text=True
+    ) as run:
+        wait_for_reports(run, out, 2)
+        doomed.kill()
+        assert "no worker for 1 s" in run.communicate(timeout=120)[1]
+    assert run.returncode == 3
+    kept = reports(out)
+    assert 2 <= len(kept) < 16
+
+    node("usual", address)
+    write(tmp_path, {"site/sample-1.0.dist-info/METADATA": ""})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    node("odd", address)
+    assert "workers differ in sample-1.0" in grade(*command, expect=2).stderr
+    assert all(report["status"] != "grader_error" for report in reports(out).values())
+    assert kept.items() <= reports(out).items()
 
 
 def test_without_dask_the_extra_is_named(tmp_path):
