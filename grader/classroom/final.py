@@ -15,7 +15,7 @@ def finalize(report: Report, receipt: Receipt, course: Course, marks: Marks) -> 
     lateness = lateness_of(receipt, course.deadline, whole.extension, whole.days_late)
     every = [
         *(
-            _mark(e.id, _earned(e), e.max_score, marks.ruling(student, e.id), written=False)
+            _mark(e.id, earned_in(e), e.max_score, marks.ruling(student, e.id), written=False)
             for e in report.exercises
         ),
         *(
@@ -31,7 +31,8 @@ def finalize(report: Report, receipt: Receipt, course: Course, marks: Marks) -> 
         marks=[m for m in every if m.written or m.manual or m.comment or m.weight != 1],
     )
     if report.status == "unreadable":
-        has_score = any(mark.manual for mark in every)
+        # Points for the whole class are no sign that a person has looked at this work.
+        has_score = any("points" in marks.values.get((student, mark.id), {}) for mark in every)
     else:
         has_score = all(mark.written or mark.score is not None for mark in every)
 
@@ -45,7 +46,8 @@ def finalize(report: Report, receipt: Receipt, course: Course, marks: Marks) -> 
     return replace(report, name=receipt.name, lateness=lateness, final=final)
 
 
-def _earned(exercise: ExerciseResult) -> int | None:
+def earned_in(exercise: ExerciseResult) -> int | None:
+    """None if one of its checks broke down."""
     is_known = all(check.status != "grader_error" for check in exercise.checks)
     return exercise.score if is_known else None
 

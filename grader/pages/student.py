@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from grader.classroom.final import earned_in
 from grader.pages.shown import ShownNotebook
 from grader.report.model import CheckResult, ExerciseResult, Mark, Report
 
@@ -35,11 +36,11 @@ def student_page(report: Report, notebook: ShownNotebook) -> dict[str, Any]:
     marks = {mark.id: mark for mark in report.final.marks} if report.final else {}
     cards = []
     for exercise in report.exercises:
-        is_known = all(check.status != "grader_error" for check in exercise.checks)
-        score = exercise.score if is_known else None
         mark = marks.get(exercise.id)
         if mark or report.status != "unreadable":
-            mark = mark or Mark(id=exercise.id, score=score, max_score=exercise.max_score)
+            mark = mark or Mark(
+                id=exercise.id, score=earned_in(exercise), max_score=exercise.max_score
+            )
             is_shown = (exercise.cell or 0) <= len(notebook.cells)
             cards.append(Card(mark, exercise, exercise.cell if is_shown else None))
     cards += [

@@ -58,6 +58,7 @@ def finals(root, marks):
         ("*,proof,,drop", "007", 1, 5, []),
         ("*,gram,,2\nada,gram,1.5", "ada", 5, 13, ["proof"]),
         ("007,,11", "007", 11, 10, []),
+        ("*,double,2", "cy", None, 10, ["proof"]),
         ("cy,double,2", "cy", 2, 10, ["proof"]),
         ("7,,,,1 day", "007", 1, 10, ["proof"]),
         ("007,,,,2026-10-02 10:00", "007", 2, 10, ["proof"]),
