@@ -25,6 +25,8 @@ class Course(Struct, frozen=True, kw_only=True):
     """A run is under way, or was interrupted."""
     sources: list[str] = []
     """Submissions that lie in the assignment's folder, and are no part of it."""
+    roster: list[str] = []
+    """Students whom the marks may name before they hand in, as for an extension."""
 
     @classmethod
     def of(cls, assignment: "Assignment", seed: int, setup: str = "") -> "Course":

@@ -65,7 +65,7 @@ class MarksFile:
     def __init__(self, path: Path, course: Course, students: Collection[str]) -> None:
         self.table: Table = read_table(path, "student")
         self._course = course
-        self._student = _finder("student", [EVERYONE, *students], id_key)
+        self._student = _finder("student", [EVERYONE, *students, *course.roster], id_key)
         self._exercise = _finder("exercise", [WHOLE, *course.questions], plain)
         self._columns = {t: at for t in _COLUMNS if (at := self.table.find(t)) is not None}
         self._refuse_other_columns()

@@ -185,10 +185,9 @@ class Results:
     def marks(self) -> Marks:
         return read_marks(self.folder / MARKS_FILE, self.course, self.students())
 
-    def expect(self, students: Collection[str]) -> None:
-        """Read the marks now, and let them also name `students`, who have no report yet."""
-        everyone = [*self.students(), *students]
-        self.marks = read_marks(self.folder / MARKS_FILE, self.course, everyone)
+    def reread_marks(self, coming: Collection[str] = ()) -> None:
+        """They may also name the students who are `coming`, and have no report yet."""
+        self.marks = read_marks(self.folder / MARKS_FILE, self.course, [*self.students(), *coming])
 
     def start_marks(self, names: Mapping[str, str | None]) -> None:
         """Write a blank marks file for these students, unless there is a marks file."""
@@ -196,24 +195,16 @@ class Results:
             if not (path := self.folder / MARKS_FILE).exists():
                 write_atomically(path, blank_marks(self.course, names))
 
-    def set_mark(
-        self,
-        student: str,
-        exercise: str = WHOLE,
-        *,
-        roster: Collection[str] = (),
-        **cells: str | float | None,
-    ) -> None:
+    def set_mark(self, student: str, exercise: str = WHOLE, **cells: str | float | None) -> None:
         """Change cells of the marks file, such as `points=2` or `extension="2 days"`.
 
         None empties a cell. Raises UsageError and changes nothing if the file would be invalid.
-        `roster` is as for `expect`.
         """
         path = self.folder / MARKS_FILE
         texts = {title: _typed(value) for title, value in cells.items()}
         self.start_marks({})
         with self._marks_lock():
-            file = MarksFile(path, self.course, [*self.students(), *roster])
+            file = MarksFile(path, self.course, self.students())
             file.put(student, exercise, texts)
             marks = file.marks()
             write_atomically(path, file.table.to_bytes())

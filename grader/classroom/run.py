@@ -104,7 +104,7 @@ class Run:
                     f"{self.out} already has a student `{other}`, and `{spelling[folded(other)]}`"
                     " differs only in letter case. Rename the submission to match, or to differ."
                 )
-        results.expect(named)
+        results.reread_marks(named)
 
     def _workers(self, files: dict[str, Path]) -> AbstractContextManager[Workers]:
         launcher, assignment = self.launcher, self.assignment

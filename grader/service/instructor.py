@@ -180,6 +180,6 @@ def _markable(visit: Visit, question: str) -> list[str]:
 def _set_mark(visit: Visit, student: str, question: str, **cells: str) -> None:
     offering, service = visit.offering, visit.service
     id = _student(visit, student).id
-    offering.results.set_mark(id, question, roster=service.store.students, **cells)
+    offering.results.set_mark(id, question, **cells)
     offering.settle([id])  # an extension may change which attempt is best
     service.queue.announce()

@@ -55,11 +55,12 @@ class Offering:
     def _adopt(self, assignment: Assignment) -> None:
         files = assignment_files(assignment, self._private)
         course = Course.of(assignment, 0, setup_fingerprint(assignment, files, 0, []))
+        course = replace(course, roster=list(self._store.students))
         with self._lock, Results.lock(self._folder):
             results = Results.create(self._folder, course)
             results.start_marks({})
             time = self._marks_modified()
-            results.expect(self._store.students)
+            results.reread_marks()
             self._marks_time = time
             self._marks_problem: str | None = None
             self.assignment, self.results, self.course = assignment, results, course
@@ -82,7 +83,7 @@ class Offering:
         """Take up any edit to the file, or say what is wrong with it."""
         if (time := self._marks_modified()) != self._marks_time:
             try:
-                self.results.expect(self._store.students)
+                self.results.reread_marks()
                 self._marks_problem = None
             except UsageError as error:
                 self._marks_problem = str(error)

@@ -1,11 +1,11 @@
 """Starts the service."""
 
 import asyncio
+import re
 import socket
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import uvicorn
 
@@ -21,6 +21,8 @@ from grader.service.roster import enrol, read_roster
 from grader.service.store import DATABASE, INSTRUCTOR, Store
 from grader.service.typesetters import Typesetters
 from grader.service.visit import Service
+
+_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[\w.~%-]+)*/?", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,9 +103,7 @@ class Server:
             raise UsageError(f"{self.data} is a file. Give --data a folder.")
         if self.url is None and self.host in ("0.0.0.0", "::", ""):
             raise UsageError("Say with --url at what address students reach the service.")
-        if self.url and not (
-            self.url.startswith(("http://", "https://")) and urlsplit(self.url).netloc
-        ):
+        if self.url is not None and not _URL.fullmatch(self.url):
             raise UsageError(f"--url {self.url} should be like https://grade.example.edu.")
         for assignment in self.assignments:
             for secret in self._own_paths():

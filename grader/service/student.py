@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import PureWindowsPath
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
@@ -19,6 +19,7 @@ from grader.submissions.names import printable
 
 router = APIRouter()
 _FORM_BYTES = 4096
+_SILENT_SECONDS = 60
 
 
 @router.get("")
@@ -88,12 +89,15 @@ def file(visit: Visiting, number: int) -> Response:
 
 
 async def _read_upload(visit: Visit) -> tuple[str, bytes]:
+    """One that has gone silent is given up, or lost connections would lock their student out."""
+    receive = visit.request.receive
+    request = Request(visit.request.scope, lambda: asyncio.wait_for(receive(), _SILENT_SECONDS))
     try:
-        async with visit.request.form(max_files=1) as form:
+        async with request.form(max_files=1) as form:
             upload = form.get(UPLOAD_FIELD)
             if not isinstance(upload, UploadFile) or not (data := await upload.read()):
                 raise Refused(400, "No file was chosen, or it is empty.")
-    except ClientDisconnect:
+    except (ClientDisconnect, TimeoutError):
         raise Refused(400, "The upload was cut off.") from None
     if len(data) > visit.offering.max_bytes:
         raise too_large(visit.offering.max_bytes)

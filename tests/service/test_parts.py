@@ -1,5 +1,6 @@
 """Rosters, seeds, the database and the command's options, without a running service."""
 
+import asyncio
 import random
 import sqlite3
 import subprocess
@@ -10,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from grader.errors import UsageError
+from grader.service.protocol import Refused
 from grader.service.roster import Person, enrol, read_roster
 from grader.service.seeds import Seeds
 from grader.service.store import Store
@@ -89,6 +91,17 @@ def test_no_attempt_gets_a_seed_whose_feedback_existed_when_it_came_in():
             seeds.spend(seed, attempt.student, newest)
             used.add((seed, attempt.student))
     assert len({seed for seed, _ in used}) < len(used) / 2
+
+
+def test_an_upload_that_goes_silent_is_given_up(monkeypatch):
+    fastapi = pytest.importorskip("fastapi")
+    from grader.service import student
+
+    monkeypatch.setattr(student, "_SILENT_SECONDS", 0.01)
+    scope = {"type": "http", "headers": [(b"content-type", b"multipart/form-data; boundary=x")]}
+    request = fastapi.Request(scope, lambda: asyncio.sleep(60))
+    with pytest.raises(Refused, match="cut off"):
+        asyncio.run(student._read_upload(SimpleNamespace(request=request)))
 
 
 def test_submit_needs_no_extra_and_serve_says_what_it_needs():

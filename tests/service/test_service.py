@@ -242,6 +242,12 @@ def test_a_faulty_mark_is_explained_and_changes_nothing(served):
     assert state(served) == before
 
 
+def test_the_results_stay_usable_after_an_extension_for_one_who_has_not_handed_in(served, tmp_path):
+    assert served.post("/hw/students/ben", extension="2099-01-01 00:00Z").status == 303
+    grade("export", served.root / "grade-data/results/hw", "--to", tmp_path / "grades.csv")
+    assert "Ada Example" in (tmp_path / "grades.csv").read_text("utf-8")
+
+
 def test_a_regrade_takes_up_a_corrected_check_and_keeps_seed_and_marks(served):
     first = served.hand_in("max", "edited", WRONG)
     marks = served.root / "grade-data/results/edited/marks.csv"
