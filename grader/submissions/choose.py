@@ -13,6 +13,9 @@ from grader.submissions.names import is_notebook, may_be_export, stem
 from grader.submissions.notebook import read_cells
 
 MAX_CANDIDATES = 50
+_MOST_READ = 4
+"""Times the limit on one notebook, in all: a small zip can hold fifty of the largest size."""
+_CELL_READ, _CODE_READ = 100_000, 1_000_000
 
 # A returned release also holds the checks, where `name = Exercise(...)` is no answer.
 _DEFINITION = re.compile(
@@ -31,12 +34,12 @@ class Answers(NamedTuple):
 
 
 def code_of(file: File, max_bytes: int) -> str | None:
-    """None when the file is unreadable."""
+    """Enough of it to guess from. None when the file is unreadable."""
     try:
         cells = read_cells(file.path, file.read(max_bytes))
     except Unreadable:
         return None
-    return "\n".join(cell.source for cell in cells if cell.kind == "code")
+    return "\n".join(cell.source[:_CELL_READ] for cell in cells if cell.kind == "code")[:_CODE_READ]
 
 
 def count_answers(code: str, names: Sequence[str]) -> Answers:
@@ -59,8 +62,8 @@ def uses(code: str, path: str) -> bool:
 
 def choose_notebook(files: Sequence[File], names: Sequence[str], max_bytes: int) -> File | None:
     ordered = sorted(files, key=_preference)
-    notebooks = [file for file in ordered if is_notebook(file.path)][:MAX_CANDIDATES]
-    exports = [file for file in ordered if may_be_export(file.path)][:MAX_CANDIDATES]
+    notebooks = _candidates([file for file in ordered if is_notebook(file.path)], max_bytes)
+    exports = _candidates([file for file in ordered if may_be_export(file.path)], max_bytes)
     if len(notebooks) == 1 and not exports:
         return notebooks[0]
 
@@ -81,6 +84,16 @@ def choose_notebook(files: Sequence[File], names: Sequence[str], max_bytes: int)
         users = (f for f, code in zip(notebooks, codes, strict=True) if uses(code or "", module))
         return next(users, export)
     return best or (export if answers.defined or len(files) == 1 else None)
+
+
+def _candidates(files: Sequence[File], max_bytes: int) -> list[File]:
+    room, chosen = _MOST_READ * max_bytes, []
+    for file in files:
+        cost = file.size if file.size <= max_bytes else 0  # a larger one is refused unread
+        if cost <= room:
+            room -= cost
+            chosen.append(file)
+    return chosen[:MAX_CANDIDATES]
 
 
 def _merit(code: str | None, names: Sequence[str]) -> tuple[int, bool, int]:

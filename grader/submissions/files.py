@@ -25,6 +25,7 @@ RESULTS_MARK = ".grade-results"
 
 _ZIP_ERRORS = (BadZipFile, EOFError, NotImplementedError, ValueError, struct.error, zlib.error)
 _NOT_WORK = re.compile(rf"(.*/)(pyvenv\.cfg$|{re.escape(RESULTS_MARK)}/)")
+_LONGEST_PATH = 1024
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the two fields after it
 
@@ -130,6 +131,8 @@ def _member(source: Path | bytes, member: ZipInfo) -> File:
     if not member.flag_bits & _UTF8_NAME:
         with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
             name = name.encode("cp437").decode()
+    if len(name) > _LONGEST_PATH:  # a zip allows 65,535, and work on a path grows with its square
+        return File(name[:_LONGEST_PATH].rstrip("/"), refusal="has a name that cannot be used")
     name = name.replace("\\", "/")
     path = re.sub(r"(^|(?<=/))(\.?/)+", "", name)
     refusal = None

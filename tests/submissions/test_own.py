@@ -2,6 +2,7 @@ import pytest
 
 from grader.errors import UsageError
 from grader.submissions import from_upload, load_own
+from grader.submissions.files import File
 from tests.submissions.lms_samples import notebook, write, zipped
 
 OPTIONS = {"names": ["f"], "max_bytes": 2**20}
@@ -55,6 +56,22 @@ def test_a_missing_or_oversized_notebook(tmp_path):
 def test_uploads(filename, data, stored):
     submission = from_upload("ada", filename, data, **OPTIONS)
     assert (submission.notebook, submission.files) == (stored, {stored: WORK})
+
+
+def test_a_small_zip_of_many_large_notebooks_is_not_all_unpacked(monkeypatch):
+    sizes, read = [], File.read
+    monkeypatch.setattr(File, "read", lambda f, most: sizes.append(f.size) or read(f, most))
+    large = notebook("x = 1\n" * 100_000)
+    files = {**{f"a{k}.ipynb": large for k in range(40)}, "work.ipynb": WORK}
+    assert from_upload("ada", "a.zip", zipped(files), **OPTIONS).notebook == "work.ipynb"
+    assert sum(sizes) < 6 * OPTIONS["max_bytes"]
+
+
+def test_a_path_of_absurd_depth_is_left_out_in_a_short_note():
+    files = {"hw.ipynb": WORK, "a/" * 30_000 + "b": b""}
+    submission = from_upload("ada", "a.zip", zipped(files), **OPTIONS)
+    assert submission.files == {"hw.ipynb": WORK}
+    assert 0 < len("".join(submission.notes)) < 2000
 
 
 def test_an_upload_that_is_no_notebook():
