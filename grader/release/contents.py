@@ -18,7 +18,7 @@ from grader.errors import UsageError
 
 _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x1f\x8b": gzip.decompress,
-    b"BZh9": bz2.decompress,
+    **{b"BZh%d1AY&SY" % level: bz2.decompress for level in range(1, 10)},
     b"\xfd7zXZ": lzma.decompress,
 }
 _UNPACKING = (

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import json
@@ -87,6 +88,7 @@ LEAKS = {
     "comment": ({"hw.ipynb": notebook(SPREAD.replace("\n", "\n# "))}, "`spread`, in hw.ipynb"),
     "output": ({"hw.ipynb": with_output(SPREAD)}, "the output or metadata of cell 3"),
     "other solution": ({"hw.ipynb": notebook(MARKED.format("return x.var()"))}, "is marked as"),
+    "bzip2 -1": ({"data/old.bz2": bz2.compress(TEXT, 1)}, "in data/old.bz2"),
     "import": ({"checks.py": CHECKS + "from . import solution"}, "import solution.py"),
     "late import": (
         {"checks.py": IMPORTS, "tools.py": "def f():\n    from .hidden import x"},
