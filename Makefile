@@ -5,10 +5,12 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint bench
 
 demo: $(VENV)/.installed
+	$(BIN)/python -m compileall -q grader
 	$(BIN)/grade run projections examples/class --out results
 	-$(BIN)/grade check examples/class/transposed.ipynb --only projector
 
 test: $(VENV)/.dev
+	$(BIN)/python -m compileall -q grader
 	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.dev
@@ -16,6 +18,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev
+	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/peers.py --heavy --sizes 10 --runs 1
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/serve.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

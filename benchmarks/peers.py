@@ -19,6 +19,7 @@ import grader
 
 CORES = os.cpu_count() or 1
 Scores = dict[str, float]
+HEAVY = "total = sum(k * k for k in range(30_000_000))"
 OTTER_POOL = """
 import json, sys
 from concurrent.futures import ProcessPoolExecutor
@@ -51,16 +52,16 @@ def read_scores(path: Path, student: str) -> Scores:
         return {row[student]: float(row["score"]) for row in csv.DictReader(file)}
 
 
-def with_grade(folder: Path, size: int) -> tuple[Timing, Scores]:
+def with_grade(folder: Path, size: int, preamble: str) -> tuple[Timing, Scores]:
     workload.write_assignment(folder / "hw")
-    notebooks = sorted(workload.write_class(folder / "class", size).iterdir())
+    notebooks = sorted(workload.write_class(folder / "class", size, preamble).iterdir())
     timing = timed([[GRADE, "run", "hw", *notebooks]], folder)
     return timing, read_scores(folder / "results" / "grades.csv", "student")
 
 
-def with_nbgrader(folder: Path, size: int) -> tuple[Timing, Scores]:
+def with_nbgrader(folder: Path, size: int, preamble: str) -> tuple[Timing, Scores]:
     nbgrader = environment("nbgrader==0.9.6") / "nbgrader"
-    cells = [cell("import numpy as np")]
+    cells = [cell(f"import numpy as np\n{preamble}")]
     for name, task in TASKS.items():
         common = {"schema_version": 3, "task": False}
         answer = {**common, "grade_id": name, "solution": True, "grade": False, "locked": False}
@@ -85,7 +86,7 @@ def with_nbgrader(folder: Path, size: int) -> tuple[Timing, Scores]:
     return timing, read_scores(folder / "grades.csv", "student_id")
 
 
-def with_otter(folder: Path, size: int) -> tuple[Timing, Scores]:
+def with_otter(folder: Path, size: int, preamble: str) -> tuple[Timing, Scores]:
     tools = environment("otter-grader==7.0.0")
     (folder / "tests").mkdir()
     for name in TASKS:
@@ -95,7 +96,7 @@ def with_otter(folder: Path, size: int) -> tuple[Timing, Scores]:
             + textwrap.indent(workload.peer_test(name), "    ")
         )
     timed([[tools / "otter", "generate"]], folder)
-    workload.write_class(folder / "class", size)
+    workload.write_class(folder / "class", size, preamble)
     timing = timed([[tools / "python", "-c", OTTER_POOL, CORES]], folder)
     return timing, json.loads((folder / "scores.json").read_text())
 
@@ -103,9 +104,9 @@ def with_otter(folder: Path, size: int) -> tuple[Timing, Scores]:
 GRADERS = {"grade": with_grade, "nbgrader": with_nbgrader, "otter": with_otter}
 
 
-def measure(name: str, size: int) -> Timing:
+def measure(name: str, size: int, preamble: str) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
-        timing, scores = GRADERS[name](Path(folder), size)
+        timing, scores = GRADERS[name](Path(folder), size, preamble)
     deserved = {f"s{student:04}": workload.answers(student)[1] for student in range(size)}
     if scores != deserved:
         sys.exit(f"{name} gave {scores}, and not {deserved}")
@@ -116,6 +117,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 20, 200])
     parser.add_argument("--graders", nargs="+", choices=GRADERS, default=list(GRADERS))
+    parser.add_argument("--heavy", action="store_true", help="make each notebook compute first")
+    parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
     compileall.compile_dir(Path(grader.__file__).parent, quiet=1)
 
@@ -124,8 +127,10 @@ def main() -> None:
     for size in options.sizes:
         first = None
         for name in options.graders:
-            runs = 1 if size > 100 and name != "grade" else 5
-            timing = median(measure(name, size) for _ in range(runs))
+            runs = 1 if size > 100 and name != "grade" else options.runs
+            timing = median(
+                measure(name, size, HEAVY if options.heavy else "") for _ in range(runs)
+            )
             first = first or timing
             print(f"| {size} | {name} | {timing} | {timing.wall / first.wall:.1f} |", flush=True)
 

@@ -101,8 +101,8 @@ def write_notebook(path: Path, cells: list[dict[str, object]]) -> Path:
     return path
 
 
-def write_class(folder: Path, size: int, *first_cells: str) -> Path:
+def write_class(folder: Path, size: int, preamble: str = "") -> Path:
     for student in range(size):
-        sources = ["import numpy as np", *first_cells, *answers(student)[0].values()]
+        sources = [f"import numpy as np\n{preamble}", *answers(student)[0].values()]
         write_notebook(folder / f"s{student:04}.ipynb", [cell(source) for source in sources])
     return folder

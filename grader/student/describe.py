@@ -13,6 +13,7 @@ from typing import Any
 
 from grader.wire.messages import MAX_NAMES, MAX_TEXT, Definition, Raised
 
+_PLACEHOLDERS = re.compile(r"^$|NotImplemented")
 _CELL_FILE = re.compile(r"<cell (\d+)>")
 
 
@@ -63,7 +64,8 @@ def definition(name: str, namespace: dict[str, Any]) -> Definition:
     found = Definition(clip(type(value).__name__), callable(value), value is None or value is ...)
     with suppress(TypeError, ValueError):
         found.parameters = [clip(p) for p in inspect.signature(value).parameters][:MAX_NAMES]
-    if inspect.isfunction(value):
+    # Reading the source is slow, and is needless for a function that uses names and raises nothing.
+    if inspect.isfunction(value) and _PLACEHOLDERS.search(" ".join(value.__code__.co_names)):
         with suppress(OSError, SyntaxError):
             node = ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
             found.stub = isinstance(node, ast.FunctionDef) and _is_stub(node)
