@@ -8,7 +8,8 @@ from msgspec import Struct
 from grader.classroom.grades import Row, grades_csv, publish_all
 from grader.classroom.marks import MARKS_FILE
 from grader.classroom.results import Results
-from grader.classroom.summary import counted, doubts
+from grader.classroom.summary import doubts
+from grader.classroom.wording import plural
 from grader.errors import UsageError
 from grader.gradebook import Filled, Grade, fill_gradebook
 from grader.submissions.files import RESULTS_MARK
@@ -37,7 +38,7 @@ def export_grades(
     rows = publish_all(results)
     if gradebook is None:
         data = grades_csv(results.course, rows)
-        remarks = [f"Exported {counted(len(rows), 'student')}.", *_unfinished(rows)]
+        remarks = [f"Exported {plural(len(rows), 'student')}.", *_unfinished(rows)]
     else:
         filled = fill_gradebook(
             gradebook,
@@ -70,7 +71,7 @@ def _grade(row: Row, partial: bool) -> Grade:
 def _account(filled: Filled, rows: Sequence[Row]) -> Iterator[str]:
     scale = f"scaled to {filled.maximum:g}" if filled.maximum else "not scaled"
     yield (
-        f"Filled in {counted(len(filled.filled), 'grade')} under {filled.column!r}, {scale},"
+        f"Filled in {plural(len(filled.filled), 'grade')} under {filled.column!r}, {scale},"
         f" matched by {filled.matched_by!r}."
     )
     labels = {row.student: row.label for row in rows}

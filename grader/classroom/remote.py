@@ -155,6 +155,5 @@ def _judge_for(order: Order) -> Iterator[Judge]:
         for relative, data in order.files.items():
             (root / relative).parent.mkdir(parents=True, exist_ok=True)
             (root / relative).write_bytes(data)
-        yield Local(launcher, load_assignment(root / _FOLDER), [root], order.confined).judge(
-            order.seed
-        )
+        local = Local(launcher, load_assignment(root / _FOLDER), [root], order.confined)
+        yield local.judge(order.seed)

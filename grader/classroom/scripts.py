@@ -1,8 +1,6 @@
 """Each student's code as one `.py` file, for MOSS or JPlag."""
 
-import ast
 import re
-import warnings
 from pathlib import Path
 
 from grader.classroom.results import Results
@@ -10,7 +8,7 @@ from grader.classroom.storage import write_atomically
 from grader.errors import UsageError
 from grader.submissions.model import Unreadable
 from grader.submissions.notebook import read_cells
-from grader.submissions.script import LARGEST_PARSED
+from grader.submissions.syntax import LARGEST_PARSED, parse_python
 
 _HEADER = b"# Exported by grade.\n"
 _MAGIC = re.compile(r"(?m)^([ \t]*)(?=[%!?]|\w+ *= *[%!]|[\w.]+\?+$)")
@@ -55,15 +53,6 @@ def _as_python(source: str) -> str:
     """Magics become comments, and so does a cell that is not Python without them."""
     source = source.replace("\0", "")
     for candidate in (source, _MAGIC.sub(r"\1pass  # ", source)):
-        if len(candidate) <= LARGEST_PARSED and _parses(candidate):
+        if len(candidate) <= LARGEST_PARSED and parse_python(candidate):
             return candidate
     return re.sub(r"(?m)^", "# ", source)
-
-
-def _parses(source: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except (SyntaxError, RecursionError, MemoryError):
-        return False
-    return True

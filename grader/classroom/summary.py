@@ -1,5 +1,6 @@
 """The closing table of a run. It is as short for 5,000 students as for 20."""
 
+import statistics
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -9,7 +10,8 @@ from grader.classroom.grades import GRADES_FILE, Row
 from grader.classroom.marks import MARKS_FILE
 from grader.classroom.moves import MOVED_FILE, Move
 from grader.classroom.results import Results
-from grader.submissions.names import printable
+from grader.classroom.wording import plural, points
+from grader.submissions.names import printable, some
 
 _EVERY_ROW_UP_TO = 20
 _SHOWN = 8
@@ -48,23 +50,23 @@ class Summary:
             "from earlier runs": len(self.rows) - len(self.named),
         }
         parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        size = counted(len(self.rows), "student")
+        size = plural(len(self.rows), "student")
         yield f"{course.assignment}: {size} ({parts}), seed {course.seed}"
 
     def _students(self) -> Iterator[str]:
         table = [["student", "score", "final", ""]]
         for row in self.rows:
-            final, notes = (
-                row.final,
-                [] if row.status == "graded" else [row.status.replace("_", " ")],
-            )
+            final = row.final
+            notes = [] if row.status == "graded" else [row.status.replace("_", " ")]
             if row.lateness and row.lateness.status == "late":
-                notes.append(f"late, −{final.late_penalty:g}" if final.late_penalty else "late")
+                notes.append(
+                    f"late, −{points(final.late_penalty)}" if final.late_penalty else "late"
+                )
             if final.unmarked and final.score is not None:
                 notes.append(f"{len(final.unmarked)} unmarked")
             scores = [
-                f"{_number(row.score)}/{row.max_score}",
-                f"{_number(final.score)}/{final.max_score:g}",
+                f"{points(row.score)}/{row.max_score}",
+                f"{points(final.score)}/{points(final.max_score)}",
             ]
             table.append([row.label, *scores, ", ".join(notes)])
         has_final = any(score != final for _, score, final, _ in table[1:])
@@ -82,12 +84,11 @@ class Summary:
         for label, count in counts.items():
             bar = "█" * -(-count * _BAR // max(counts.values()))
             yield f"  {label:>12}  {count:>5,}  {bar}".rstrip()
-        if scores := sorted(score for score, _ in graded):
-            median = (scores[len(scores) // 2] + scores[(len(scores) - 1) // 2]) / 2
+        if scores := [score for score, _ in graded]:
+            mean, median = statistics.fmean(scores), statistics.median(scores)
             full = sum(score == most for score, most in graded)
             yield (
-                f"  Automatic scores: mean {sum(scores) / len(scores):.1f}, median {median:g},"
-                f" {full:,} with full marks."
+                f"  Automatic scores: mean {mean:.1f}, median {median:g}, {full:,} with full marks."
             )
 
     def _attention(self) -> Iterator[str]:
@@ -109,8 +110,8 @@ class Summary:
         if self.moves:
             yield f"Scores that moved ({len(self.moves):,}):"
         for move in self.moves[:_SHOWN]:
-            automatic = f"{_number(move.before.automatic)} → {_number(move.after.automatic)}"
-            final = f"{_number(move.before.final)} → {_number(move.after.final)}"
+            automatic = f"{points(move.before.automatic)} → {points(move.after.automatic)}"
+            final = f"{points(move.before.final)} → {points(move.after.final)}"
             changes = [automatic] if move.before.automatic != move.after.automatic else []
             changes += [f"final {final}"] if final != automatic else []
             yield f"  {move.row.label}: {', '.join(changes)}"
@@ -124,7 +125,7 @@ class Summary:
             yield f"Modules that notebooks failed to import: {some(names, _SHOWN)}."
         if unmarked := sum(bool(row.final.unmarked) for row in self.rows):
             marks = self.results.folder / MARKS_FILE
-            yield f"Waiting for marks in {marks}: {counted(unmarked, 'student')}."
+            yield f"Waiting for marks in {marks}: {plural(unmarked, 'student')}."
         yield from doubts(self.results, self.rows)
 
 
@@ -141,16 +142,3 @@ def doubts(results: Results, rows: Sequence[Row]) -> Iterator[str]:
             f"Graded before the assignment, the seed or the software changed: {some(outdated)}."
             " Name their submissions to `grade run` again."
         )
-
-
-def some(labels: Sequence[str], shown: int = 3) -> str:
-    more = f" and {len(labels) - shown:,} more" if len(labels) > shown else ""
-    return ", ".join(labels[:shown]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _number(score: float | None) -> str:
-    return "–" if score is None else f"{score:g}"

@@ -2,12 +2,10 @@ import click
 
 from grader.cli import options
 
-PLATFORM = click.Choice(["github", "classroom50", "gradescope"])
-
 
 @click.command("ci")
 @click.argument("assignment")
-@click.option("--for", "name", type=PLATFORM, default="github", show_default=True)
+@click.option("--for", "name", type=options.PLATFORM, default="github", show_default=True)
 @options.no_sandbox
 def command(assignment: str, name: str, no_sandbox: bool) -> int:
     """Grade the working folder's notebook inside a platform, on a fresh seed."""

@@ -14,8 +14,8 @@ def command(folder: Path) -> None:
     DIR is the --out folder of `grade run`. Run this again after you change the marks.
     """
     from grader.classroom.results import Results
+    from grader.classroom.wording import plural
     from grader.pages.folder import CLASS_PAGE, STUDENT_PAGES, write_pages
-    from grader.pages.render import plural
     from grader.runner.limits import Limits, default_jobs
 
     results = Results(folder)

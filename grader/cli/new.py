@@ -14,7 +14,7 @@ def command(folder: Path) -> None:
     """Start an assignment in FOLDER, from a small one that works."""
     if find_spec("grader.scaffold") is None:
         raise UsageError("This copy of `grade` came with a release. Install the whole project.")
-    from grader.release.writing import write_folder
+    from grader.release.files import write_folder
     from grader.scaffold.starter import starter_files
 
     files = starter_files()

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 PATH = click.Path(path_type=Path)
+PLATFORM = click.Choice(["github", "classroom50", "gradescope"])
 
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**53), metavar="N", help="Decides the random cases."

@@ -3,13 +3,12 @@ from pathlib import Path
 import click
 
 from grader.cli import options
-from grader.cli.ci import PLATFORM
 
 
 @click.command("release")
 @click.argument("assignment")
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="A new folder.")
-@click.option("--for", "name", type=PLATFORM, help="Also what grades on that platform.")
+@click.option("--for", "name", type=options.PLATFORM, help="Also what grades on that platform.")
 def command(assignment: str, out: Path, name: str | None) -> None:
     """Write the students' folder: no solution, and no hidden check."""
     from grader.runner.launcher import Launcher
@@ -18,8 +17,8 @@ def command(assignment: str, out: Path, name: str | None) -> None:
         from grader.assignment.load import load_assignment
         from grader.assignment.settings import find_assignment
         from grader.platforms.base import platform
+        from grader.release.files import write_folder
         from grader.release.folder import release_files
-        from grader.release.writing import write_folder
         from grader.runner.runner import Runner
 
         loaded = load_assignment(find_assignment(assignment))

@@ -19,7 +19,7 @@ from grader.cli import options
 @click.option("--assignment", metavar="NAME", help="Which one, if the course has several.")
 def command(notebook: Path, link: str, assignment: str | None) -> int:
     """Hand in NOTEBOOK, or a zip with it and your own modules, and print the feedback."""
-    from grader.pages.render import moment, plural
+    from grader.classroom.wording import moment, plural
     from grader.report.terminal import feedback
     from grader.service.client import Client
 

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from grader.classroom.results import Results
 from grader.classroom.storage import write_atomically
+from grader.classroom.worker import Worker
 from grader.pages.overview import Overview
 from grader.pages.render import environment
 from grader.pages.shown import ShownNotebook, show_notebook
 from grader.pages.student import student_page
-from grader.pages.worker import Worker
 
 STUDENT_PAGES = "feedback"
 CLASS_PAGE = "class.html"

@@ -1,10 +1,11 @@
 """The templates, and the filters that they share."""
 
 import re
-from datetime import datetime
 
 import jinja2
 from markupsafe import Markup, escape
+
+from grader.classroom.wording import moment, plural, points
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
 """A second guard, should anything get past the sanitiser."""
@@ -26,10 +27,6 @@ def environment(*packages: str) -> jinja2.Environment:
     return templates
 
 
-def points(value: float | None) -> str:
-    return "–" if value is None else f"{round(value, 2):g}"
-
-
 def tone(score: float | None, maximum: float) -> str:
     """The class that colours a score."""
     if score is None or not maximum:
@@ -40,12 +37,3 @@ def tone(score: float | None, maximum: float) -> str:
 def ticks(text: str) -> Markup:
     """Messages quote code in backticks."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def plural(count: float, noun: str) -> str:
-    return f"{points(count)} {noun}{'' if count == 1 else 's'}"
-
-
-def moment(time: str | datetime) -> str:
-    time = datetime.fromisoformat(time) if isinstance(time, str) else time
-    return f"{time:%a} {time.day} {time:%b %Y, %H:%M %Z}".strip()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from grader.pages.worker import Budget, Worker
+from grader.classroom.worker import Budget, Worker
 from grader.submissions.model import Cell, Unreadable
 from grader.submissions.notebook import read_cells
 

@@ -1,6 +1,5 @@
 """What the platforms have in common."""
 
-from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
@@ -65,7 +64,3 @@ def template(name: str) -> bytes:
 def installer_files(assignment: Assignment) -> dict[str, bytes]:
     libraries = "".join(f"{name}\n" for name in requirements(assignment))
     return {wheel_name(): wheel(), "requirements.txt": libraries.encode()}
-
-
-def under(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {f"{folder}/{name}": data for name, data in files.items()}

@@ -8,10 +8,11 @@ from pathlib import Path
 from grader.assignment.load import Assignment
 from grader.errors import UsageError
 from grader.platforms import actions
-from grader.platforms.base import installer_files, template, under
+from grader.platforms.base import installer_files, template
 from grader.platforms.markdown import markdown
+from grader.release.files import under, zip_of
 from grader.release.folder import release_files
-from grader.release.wheel import wheel_name, zip_of
+from grader.release.wheel import wheel_name
 from grader.report.model import Report
 from grader.runner.limits import MIB
 from grader.runner.runner import Runner

@@ -12,8 +12,8 @@ from grader.release.leaks import require_no_leak
 from grader.release.readme import readme
 from grader.release.record import record
 from grader.release.rehearsal import rehearse
+from grader.release.settings import settings_file
 from grader.release.wheel import wheel, wheel_name
-from grader.release.writing import settings_file
 from grader.runner.runner import Runner
 
 

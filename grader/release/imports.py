@@ -1,21 +1,15 @@
 """Which of an assignment's own modules a piece of code needs."""
 
 import ast
-import re
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from grader.submissions.syntax import parse_cell
+
 
 def parse(source: str) -> ast.Module:
-    """Passes over magics. Code that does not parse would not run either, and counts as empty."""
-    for text in (source, re.sub(r"(?m)^(\s*)(?:\w+ *= *)?[!%].*", r"\1pass", source)):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(text)
-        except (SyntaxError, ValueError):
-            continue
-    return ast.Module([], [])
+    """Code that does not parse would not run either, and counts as empty."""
+    return parse_cell(source) or ast.Module([], [])
 
 
 def source_of(path: Path) -> str:

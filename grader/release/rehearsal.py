@@ -7,8 +7,8 @@ from pathlib import Path
 from grader.assignment.load import Assignment, load_assignment
 from grader.errors import UsageError
 from grader.judge.judge import Judge
+from grader.release.files import write_folder
 from grader.release.record import SEED
-from grader.release.writing import write_folder
 from grader.runner.runner import Runner
 
 

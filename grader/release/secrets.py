@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from grader.assignment.load import HIDDEN, Assignment
 from grader.release.imports import module_and_imports, needed, parse, source_of
 from grader.release.markers import strip_notebook
+from grader.submissions.syntax import DEFINITIONS
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _ADDS_A_CHECK = {"check", "compare", "matches_solution", "example", "raises", "keeps_input"}
 _COMMONPLACE = re.compile(r"\s*(?:return [\w.]+|return|pass|\.\.\.|(?:import|from) .*)?\s*")
 _SHORTEST_REGION = 60
@@ -31,9 +31,9 @@ def solution_secrets(assignment: Assignment, given: Iterable[str]) -> Iterator[S
     sources = [*cells, *map(source_of, needed(assignment.folder, cells))]
     statements = [(node, source) for source in sources for node in parse(source).body]
     provided = {
-        n.name for source in given for n in parse(source).body if isinstance(n, _DEFINITIONS)
+        n.name for source in given for n in parse(source).body if isinstance(n, DEFINITIONS)
     }
-    helpers = {node.name for node, _ in statements if isinstance(node, _DEFINITIONS)} - provided
+    helpers = {node.name for node, _ in statements if isinstance(node, DEFINITIONS)} - provided
 
     names = list(assignment.names)
     for name in names:  # grows as helpers are found
@@ -43,7 +43,7 @@ def solution_secrets(assignment: Assignment, given: Iterable[str]) -> Iterator[S
         what = f"the solution's `{name}`"
         steps = []
         for node, source in own:
-            if isinstance(node, _DEFINITIONS):
+            if isinstance(node, DEFINITIONS):
                 yield Secret(what, _body(node, source))
             elif not isinstance(node, ast.ImportFrom):
                 steps += _lines([node], source)

@@ -2,13 +2,11 @@
 
 import base64
 import hashlib
-import io
 import sys
-from collections.abc import Mapping
 from importlib import metadata
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from grader.assignment.load import Assignment
+from grader.release.files import zip_of
 from grader.runner.launcher import PACKAGE
 
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: grade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -51,18 +49,6 @@ def requirements(assignment: Assignment) -> list[str]:
                 names += metadata.packages_distributions().get(module, [])
     # On an index, a project named like this one would be a stranger's.
     return sorted({name.lower() for name in names} - {"grade"})
-
-
-def zip_of(files: Mapping[str, bytes]) -> bytes:
-    """The same bytes for the same files. Scripts are executable."""
-    buffer = io.BytesIO()
-    with ZipFile(buffer, "w") as archive:
-        for name, data in files.items():
-            member = ZipInfo(name)
-            member.create_system = 3  # Unix, without which the mode is ignored
-            member.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(member, data, ZIP_DEFLATED)
-    return buffer.getvalue()
 
 
 def _digest(data: bytes) -> str:

@@ -8,7 +8,7 @@ from grader.assignment.load import CHECKS, HIDDEN, Assignment
 from grader.assignment.settings import SETTINGS_FILE
 from grader.release.imports import module_and_imports, needed, parse, source_of
 from grader.release.rehearsal import rehearse
-from grader.release.writing import settings_file
+from grader.release.settings import settings_file
 from grader.runner.limits import Limits
 from grader.runner.runner import Runner
 

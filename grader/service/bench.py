@@ -6,8 +6,8 @@ from typing import NamedTuple
 from grader.assignment.load import Assignment, load_assignment
 from grader.judge.judge import Judge
 from grader.judge.solution import Solution
+from grader.release.files import under, zip_of
 from grader.release.folder import release_files
-from grader.release.wheel import zip_of
 from grader.report.model import Report
 from grader.runner.launcher import Launcher
 from grader.runner.preload import warm_up
@@ -62,7 +62,7 @@ def failed(order: Order, seed: int, cause: str) -> Report:
 def handout(order: Order) -> bytes:
     bench = _bench(order)
     files = release_files(bench.assignment, bench.runner)
-    return zip_of({f"{bench.assignment.name}/{name}": data for name, data in files.items()})
+    return zip_of(under(bench.assignment.name, files))
 
 
 def _judge(order: Order, seed: int) -> Judge:

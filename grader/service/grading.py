@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from grader.classroom.worker import Stopped, Worker
 from grader.errors import UsageError
-from grader.pages.worker import Stopped, Worker
 from grader.report.model import Report
 from grader.service.bench import Order
 from grader.service.offering import Offering

@@ -17,8 +17,8 @@ from grader.classroom.fingerprint import assignment_files, setup_fingerprint
 from grader.classroom.lateness import Receipt
 from grader.classroom.marks import MARKS_FILE, WHOLE, Marks
 from grader.classroom.results import Results
+from grader.classroom.wording import plural
 from grader.errors import UsageError
-from grader.pages.render import plural
 from grader.report.model import Report
 from grader.report.visibility import without_hidden
 from grader.runner.limits import MIB

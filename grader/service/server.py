@@ -11,8 +11,8 @@ import uvicorn
 
 from grader.assignment.load import Assignment
 from grader.classroom.storage import locked
+from grader.classroom.wording import plural
 from grader.errors import UsageError
-from grader.pages.render import plural
 from grader.runner.limits import default_jobs
 from grader.service.app import application
 from grader.service.grading import Queue, start_lanes

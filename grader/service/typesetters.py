@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
+from grader.classroom.worker import Worker
 from grader.pages.shown import ShownNotebook, show_notebook
-from grader.pages.worker import Worker
 from grader.service.offering import Offering
 from grader.service.store import Attempt
 

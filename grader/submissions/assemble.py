@@ -7,7 +7,7 @@ from posixpath import basename
 from grader.submissions.choose import choose_notebook
 from grader.submissions.files import LINK, File, amount, inside, list_zip
 from grader.submissions.model import Submission, Unreadable
-from grader.submissions.names import folded, is_notebook, is_zip, printable, suffix
+from grader.submissions.names import folded, is_notebook, is_zip, printable, some, suffix
 
 MAX_FILES = 1_000
 MAX_ZIP_MEMBERS = 50_000
@@ -26,7 +26,7 @@ def assemble(
         return Submission(student=student, problem=printable(problem))
 
     others = [file.path for file in candidates if is_notebook(file.path) and file is not notebook]
-    choice = [f"Graded {notebook.path}, and not {_some(others)}."] if others else []
+    choice = [f"Graded {notebook.path}, and not {some(sorted(others))}."] if others else []
     beside = files if any(file is notebook for file in files) else unzipped
     try:
         submission = pack(student, notebook, beside, max_bytes)
@@ -62,7 +62,7 @@ def pack(student: str, notebook: File, files: Sequence[File], max_bytes: int) ->
         if reason:
             left_out.setdefault(reason, []).append(path)
     notes = [
-        f"Left out {_some(paths)}: {'each' if paths[1:] else 'it'} {reason}."
+        f"Left out {some(sorted(paths))}: {'each' if paths[1:] else 'it'} {reason}."
         for reason, paths in left_out.items()
     ]
     return Submission(student=student, files=contents, notebook=name, notes=notes)
@@ -97,7 +97,7 @@ def _unzip(files: Sequence[File], max_bytes: int) -> tuple[list[File], list[str]
 def _no_notebook(files: Sequence[File]) -> str:
     if refused := next((file for file in files if file.refusal), None):
         return f"No notebook was found: {refused.path} {refused.refusal}."
-    found = f", only {_some([file.path for file in files])}" if files else ""
+    found = f", only {some(sorted(file.path for file in files))}" if files else ""
     return f"No notebook was found{found}. Hand in the .ipynb file."
 
 
@@ -125,8 +125,3 @@ def _is_portable(path: str) -> bool:
         and all(len(name.encode()) <= _MAX_NAME_BYTES for name in names)
         and len(path.encode()) <= _MAX_PATH_BYTES
     )
-
-
-def _some(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
-    return ", ".join(sorted(paths)[:3]) + more

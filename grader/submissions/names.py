@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from posixpath import basename, splitext
 
 _NOTEBOOK = re.compile(r"\.ipynb( ?\(\d+\))?(\.ipynb|\.json|\.txt)?$", re.IGNORECASE)
@@ -57,3 +58,8 @@ def folded(name: str) -> str:
 def printable(name: str) -> str:
     """Without control characters, and without bytes that were not UTF-8."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "_", name)
+
+
+def some(names: Sequence[str], shown: int = 3) -> str:
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

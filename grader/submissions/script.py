@@ -1,14 +1,12 @@
 """Cut a notebook's `.py` export back into cells, so that a bad one costs only itself."""
 
-import ast
 import re
-import warnings
 from itertools import pairwise
 
 from grader.submissions.model import Cell
+from grader.submissions.syntax import LARGEST_PARSED, parse_python
 
 _MARKER = re.compile(r"^# ?(?:In ?\[[\d *]*\]:?[ \t]*|%%(?![\w%]).*)$\n?", re.MULTILINE)
-LARGEST_PARSED = 1_000_000  # a syntax tree takes far more memory than its text
 
 
 def split_script(text: str) -> list[Cell]:
@@ -30,14 +28,12 @@ def _cell(marker: str, body: str) -> Cell:
 
 def _paragraphs(text: str) -> list[str]:
     """Colab's export has no markers: cut at the blank lines between top-level statements."""
-    if len(text) > LARGEST_PARSED:
-        return [text]
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(re.sub(r"(?m)^[!%].*", "pass", text)).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    tree = (
+        parse_python(re.sub(r"(?m)^[!%].*", "pass", text)) if len(text) <= LARGEST_PARSED else None
+    )
+    if tree is None:
         return [text]
     lines = text.split("\n")
-    ends = [statement.end_lineno or 0 for statement in statements[:-1]]
+    ends = [statement.end_lineno or 0 for statement in tree.body[:-1]]
     cuts = [0, *(end for end in ends if end < len(lines) and not lines[end].strip()), len(lines)]
     return ["\n".join(lines[start:end]).strip("\n") for start, end in pairwise(cuts)]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.submissions.model import Cell
+from grader.submissions.syntax import DEFINITIONS, parse_cell
 from grader.verify.findings import Edit
 from grader.verify.slips import Code, distortions, slips
-from grader.verify.source import DEFINITIONS, IMPORTS, Source, Statement, parse
+from grader.verify.source import IMPORTS, Source, Statement
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ def _rewritten(text: str, old: Code, new: Code) -> str | None:
     if code == ast.unparse(old):
         return None
     bare, bracketed = (before.decode() + form + after.decode() for form in (code, f"({code})"))
-    meant = parse(bare if isinstance(new, ast.stmt) else bracketed)
+    meant = parse_cell(bare if isinstance(new, ast.stmt) else bracketed)
     if meant is None:
         return None
-    read = parse(bare)
+    read = parse_cell(bare)
     return bare if read and ast.dump(read) == ast.dump(meant) else bracketed
 
 

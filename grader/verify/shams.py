@@ -28,9 +28,8 @@ def shaped_like(right: Any, fill: Fill) -> Any:
     if isinstance(right, dict):
         return {key: shaped_like(value, fill) for key, value in right.items()}
     if isinstance(right, tuple | list | set):
-        kind = (
-            tuple if isinstance(right, tuple) else type(right)
-        )  # a named tuple is built otherwise
+        # A named tuple is built otherwise.
+        kind = tuple if isinstance(right, tuple) else type(right)
         return kind(shaped_like(part, fill) for part in right)
     if isinstance(right, np.ndarray):
         return fill(right.shape)

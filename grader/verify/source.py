@@ -1,19 +1,15 @@
 """The solution's code as top-level statements, and which of them an exercise rests on."""
 
 import ast
-import re
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from grader.assignment.load import Assignment
+from grader.submissions.syntax import DEFINITIONS, parse_cell
 
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
-_MAGIC = re.compile(r"(?m)^([ \t]*)(?:(?:\w+ *= *)?(?:%%?[a-z]|!(?!=)).*|\?+[\w.]+|[\w.]+\?+)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,17 +115,8 @@ class Source:
         return found[len(own) :]
 
 
-def parse(text: str) -> ast.Module | None:
-    """Magics are blanked out, so that the Python around them stays where it is."""
-    blanked = _MAGIC.sub(r"\1pass", text.replace("%time ", "if 1: "))
-    for version in (text, blanked):
-        with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
-            return ast.parse(version)
-    return None
-
-
 def _statements(unit: Unit) -> list[Statement]:
-    tree = parse(unit.text)
+    tree = parse_cell(unit.text)
     return [Statement(unit, node) for node in tree.body] if tree else []
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from click import style
 
+from grader.classroom.wording import plural
 from grader.report.terminal import WIDTH
 from grader.verify.findings import Audit, Edit, Finding, Stage
 from grader.verify.freedom import MARKER
@@ -69,14 +70,14 @@ def _summary(audit: Audit) -> Iterator[str]:
     fates = {"same": "the same", "free": "right in another way", "weakness": "not caught"}
     survivors = "".join(f", {kinds[kind]} {fate}" for kind, fate in fates.items() if kinds[kind])
     mutants = f"{tried - kinds.total()} of {tried} caught{survivors}"
-    seeds = _count(audit.solution.tried, "seed")
+    seeds = plural(audit.solution.tried, "seed")
     yield _line("solution", audit.solution, f"full marks on {seeds}", "loses points")
     yield _line("handout", audit.handout, "earns nothing", "is at fault")
     yield _line(
         "idle answers", audit.idle, f"{audit.idle.tried} tried, none rewarded", "some earn points"
     )
     yield _line("mutants", audit.mutants, mutants, mutants)
-    yield _line("cases", audit.cases, f"{_count(audit.cases.tried, 'check')} looked at", "")
+    yield _line("cases", audit.cases, f"{plural(audit.cases.tried, 'check')} looked at", "")
 
 
 def _line(title: str, stage: Stage, good: str, bad: str) -> str:
@@ -84,10 +85,6 @@ def _line(title: str, stage: Stage, good: str, bad: str) -> str:
         return f"{style('–', dim=True)} {title:13} skipped: {stage.skipped}"
     warnings = sum(finding.kind == "warning" for finding in stage.findings)
     mark, text = (_BAD, bad) if stage.weaknesses else (_WARN if warnings else _GOOD, good)
-    notes = [_count(warnings, "warning")] if warnings else []
+    notes = [plural(warnings, "warning")] if warnings else []
     notes += [f"partly skipped: {stage.skipped}"] if stage.skipped else []
     return f"{mark} {title:13} {'; '.join([text, *notes])}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

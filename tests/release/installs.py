@@ -8,7 +8,7 @@ import sysconfig
 import venv
 from importlib import metadata
 
-from grader.release.wheel import zip_of
+from grader.release.files import zip_of
 
 
 def offline_index(folder):

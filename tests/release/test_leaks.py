@@ -11,8 +11,8 @@ import pytest
 
 from grader.assignment.load import load_assignment
 from grader.errors import UsageError
+from grader.release.files import zip_of
 from grader.release.folder import public_files
-from grader.release.wheel import zip_of
 from tests.harness import notebook, write
 
 HEAD = 'def spread(x):\n    """Return the variance of the entries of x."""\n    n = len(x)\n'
@@ -88,6 +88,10 @@ LEAKS = {
     "comment": ({"hw.ipynb": notebook(SPREAD.replace("\n", "\n# "))}, "`spread`, in hw.ipynb"),
     "output": ({"hw.ipynb": with_output(SPREAD)}, "the output or metadata of cell 3"),
     "other solution": ({"hw.ipynb": notebook(MARKED.format("return x.var()"))}, "is marked as"),
+    "beside a call for help": (
+        {"solution.py": f"?sum\n{SPREAD}", "data/old.txt": SPREAD},
+        "`spread`, in data/old.txt",
+    ),
     "bzip2 -1": ({"data/old.bz2": bz2.compress(TEXT, 1)}, "in data/old.bz2"),
     "import": ({"checks.py": CHECKS + "from . import solution"}, "import solution.py"),
     "late import": (
