@@ -73,6 +73,8 @@ def test_designs_are_well_conditioned_and_of_every_shape(seed):
     for exercise in ("projector", "span_projector", "ols", "hat_matrix"):
         assert inputs(exercise, seed)[0].shape == (1, 1)
     assert max(map(np.linalg.cond, inputs("ols", seed))) > 90
+    for exercise in ("transformed_coefficients", "r_squared", "nested_r_squared"):
+        assert sum(80 <= np.linalg.cond(X) <= 100 for X in inputs(exercise, seed)) >= 5, exercise
 
 
 def test_counterexamples_are_asked_for_at_every_size(seed):
@@ -117,7 +119,11 @@ def test_a_near_miss_of_a_projector_breaks_one_hypothesis_clearly(seed):
         return np.transpose([(abs(P - P.T).max(), abs(P @ P - P).max()) for P in matrices])
 
     asymmetry, excess = defects("rejects_oblique")
-    assert asymmetry.min() >= 1e-3 and excess.max() < ZERO
+    nilpotent = np.array(
+        [not (P @ P).any() for P in inputs("is_projector", seed, "rejects_oblique")]
+    )
+    assert asymmetry.min() >= 1e-3 and excess[~nilpotent].max() < ZERO
+    assert 0 < nilpotent.sum() < 10
     asymmetry, excess = defects("rejects_not_idempotent")
     assert excess.min() >= 1e-3 and asymmetry.max() < ZERO
     ranks = {(len(P), round(P.trace())) for P in inputs("is_projector", seed, "accepts_every_rank")}

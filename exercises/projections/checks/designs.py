@@ -48,8 +48,11 @@ def one_group_dropped(rng: Generator, n: int, groups: int) -> Array:
 
 
 @recipe
-def hidden_constant(rng: Generator, n: int, p: int) -> Array:
+def hidden_constant(rng: Generator, n: int, p: int, collinear: bool) -> Array:
     """The vector of ones is a combination of all the columns."""
+    if collinear:
+        U: Array = np.linalg.qr(with_constant.make(rng, n, p)).Q
+        return U @ design.make(rng, p, p, "collinear")
     return _well_conditioned(lambda: with_constant.make(rng, n, p) @ orthonormal.make(rng, p, p))
 
 

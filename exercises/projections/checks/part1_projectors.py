@@ -190,6 +190,12 @@ def is_orthogonal(change_of_basis: Answer, U: Array, V: Array) -> None:
 
 
 @recipe
+def rounded(rng: Generator, P: Array) -> Array:
+    """P as a computation would leave it: symmetric only up to rounding."""
+    return P * (1 + 1e-15 * rng.uniform(-1, 1, P.shape))
+
+
+@recipe
 def oblique(rng: Generator, n: int, rank: int, slant: float, form: str) -> Array:
     """Idempotent but not symmetric. A triangular one fools a routine that reads one triangle."""
     P: Array = np.diag(np.arange(n) < rank).astype(float)
@@ -198,6 +204,23 @@ def oblique(rng: Generator, n: int, rank: int, slant: float, form: str) -> Array
         Q = orthonormal.make(rng, n, n)
         P = Q @ P @ Q.T
     return P.T.copy() if form == "lower" else P
+
+
+@recipe
+def one_entry_off(rng: Generator, n: int, row: int, ones: int) -> Array:
+    """Diagonal but for one entry. That makes it oblique, or with no `ones` nilpotent."""
+    P: Array = np.diag(np.roll(np.arange(n) < ones, row)).astype(float)
+    P[row, row - 1] = rng.choice([-1, 1])
+    return P
+
+
+@recipe
+def right_on_the_diagonal(rng: Generator, n: int) -> Array:
+    """Symmetric, and P² differs from P only off the diagonal."""
+    P, a = np.eye(n), rng.uniform(0.6, 0.9)
+    b = np.sqrt(a - a * a)
+    P[-2:, -2:] = [[a, b], [b, a]]
+    return P
 
 
 @recipe
@@ -238,29 +261,35 @@ def tells_them_apart(is_projector: Answer, P: Array, expected: bool) -> None:
 
 
 @is_projector.check(
-    given={"P": projection(n, size(0, n))},
-    hint="The zero matrix and the identity are projectors too. Onto what?",
+    given={"P": rounded(projection(n, size(0, n)))},
+    hint="The zero matrix and the identity are projectors too. And symmetry, like P² = P, holds"
+    " only up to rounding.",
 )
 def accepts_every_rank(is_projector: Answer, P: Array) -> None:
     """It is True for an orthogonal projector of any rank, 0 and I included."""
     assert is_projector(P), "It is False, but P is an orthogonal projector."
 
 
+slanted = oblique(n2, proper, each(1, 0.05), each("full", "upper", "lower"))
+
+
 @is_projector.check(
-    given={"P": oblique(n2, proper, each(1, 0.05), each("full", "upper", "lower"))},
-    hint="P² = P makes a projector. What makes it project at a right angle?",
+    given={"P": each(slanted, slanted, one_entry_off(n2, size(0, n2 - 1), each(proper, 0)))},
+    hint="P² = P makes a projector. What makes it project at a right angle? The eigenvalues do not"
+    " tell.",
 )
 def rejects_oblique(is_projector: Answer, P: Array) -> None:
-    """It is False for an oblique projector."""
-    assert not is_projector(P), "It is True, but P projects at a slant."
+    """It is False for an oblique projector, and others that only have the right eigenvalues."""
+    assert not is_projector(P), "It is True, but P is not symmetric."
 
 
 # Reflections, shrinkings, near misses, and pairs that keep tr P = rank P or tr P² = tr P.
 strays = each([-1.0], [0.5], [2.0], [0.992], [0.008], [0.5, 0.5], [0.5, 1.5], [0.4, 1.2])
+with_strays = not_idempotent(strays, size(0, 2), size(0, 2))
 
 
 @is_projector.check(
-    given={"P": not_idempotent(strays, size(0, 2), size(0, 2))},
+    given={"P": each(*[with_strays] * 7, right_on_the_diagonal(n2))},
     hint="Apply this P twice. Is that the same as applying it once, up to rounding?",
 )
 def rejects_not_idempotent(is_projector: Answer, P: Array) -> None:

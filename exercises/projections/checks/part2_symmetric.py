@@ -57,7 +57,7 @@ eigendecompose = Exercise(
         "A": symmetric(
             each(
                 signed(positive(n2, repeats=True), each(0, n2, 1)),
-                singular(signed(positive(n2, repeats), 1), zeros),
+                singular(signed(positive(n2, repeats), 1), zeros, each(None, FAINT, -FAINT)),
             )
         )
     },

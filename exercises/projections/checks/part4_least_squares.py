@@ -196,7 +196,7 @@ def one_hot_columns(residuals_sum_to_zero: Answer, X: Array) -> None:
 
 
 @residuals_sum_to_zero.check(
-    given={"X": designs.hidden_constant(n2, size(2, n2))},
+    given={"X": designs.hidden_constant(n2, size(2, n2), collinear=each(False, True))},
     hint="Looking at the columns one by one is not enough: any combination of them counts.",
 )
 def combination(residuals_sum_to_zero: Answer, X: Array) -> None:
@@ -222,7 +222,11 @@ def near_misses(residuals_sum_to_zero: Answer, X: Array) -> None:
 
 transformed_coefficients = Exercise(
     "transformed_coefficients(A[p, p], beta[p]) -> gamma[p]",
-    given={"A": full_rank(n, n), "beta": vectors(n), "X": full_rank(n + 1, n)},
+    given={
+        "A": designs.design(n, n, each("plain", "collinear")),
+        "beta": vectors(n),
+        "X": full_rank(n + 1, n),
+    },
     cases=35,
 )
 

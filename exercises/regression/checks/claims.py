@@ -31,7 +31,9 @@ def assert_symmetric(M: Array, name: str, *, scale: float) -> None:
     assert_zero(M - M.T, f"{name} is not symmetric: the difference from its transpose", scale=scale)
 
 
-def assert_worked(answer: Callable[[Array], object], first: object, second: object) -> None:
+def assert_worked(
+    answer: Callable[[Array], object], first: object, second: object, *, scale: float | None = None
+) -> None:
     """`answer` takes each of the worked example's two design matrices to its known result."""
-    assert_close(answer(THROUGH_ORIGIN), first, "Without the intercept, the result")
-    assert_close(answer(WITH_INTERCEPT), second, "With the intercept, the result")
+    assert_close(answer(THROUGH_ORIGIN), first, "The result without the intercept", scale=scale)
+    assert_close(answer(WITH_INTERCEPT), second, "The result with the intercept", scale=scale)

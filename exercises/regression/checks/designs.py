@@ -42,6 +42,20 @@ def design(rng: Generator, n: int, p: int, kind: str) -> Array:
 
 
 @recipe
+def with_ones(rng: Generator, n: int, p: int, collinear: bool) -> Array:
+    """The first column is ones. If `collinear`, the last is almost a combination of the others."""
+    X = design.make(rng, n, p, "intercept")
+    if collinear and p > 1:
+        Q, R = np.linalg.qr(X)
+        R[0, -1] = np.copysign(max(abs(R[0, -1]), 1), R[0, -1])  # the column must not just shrink
+        while np.linalg.cond(R) < 80:
+            R[-1, -1] /= 1.2
+        if np.linalg.cond(R) <= 100:
+            X[:, -1] = Q @ R[:, -1]
+    return X
+
+
+@recipe
 def explained(rng: Generator, X: Array, centred: bool = False) -> dict[str, Array]:
     """For X with an intercept: a y, and the `shares` of it that 1, 2, ... columns explain.
 

@@ -65,10 +65,17 @@ def coordinate_plane(rng: Generator, zero_row: int) -> Array:
     return np.insert(full_rank.make(rng, 2, 2), zero_row, 0, axis=0)
 
 
+@recipe
+def through_the_example(rng: Generator) -> Array:
+    """It holds the worked example's x and y, so their residuals are zero and are no normals."""
+    columns: Array = np.column_stack([POINTS["x"], POINTS["y"]]) / 4
+    return columns @ full_rank.make(rng, 2, 2, condition=5)
+
+
 planes = design(3, 2, kinds)
 plane_normal = Exercise(
     "plane_normal(X) -> a[3]",
-    given=response(each(planes, planes, coordinate_plane(size(0, 2)))),
+    given=response(each(planes, planes, coordinate_plane(size(0, 2)), through_the_example())),
     cases=36,
     builds_on=[annihilator, residual_from_disturbance],
 )

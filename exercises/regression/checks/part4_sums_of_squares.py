@@ -3,7 +3,7 @@
 import numpy as np
 
 from grader import Answer, Array, Exercise, assert_close
-from grader.strategies import response, size
+from grader.strategies import each, response, size
 
 from .claims import ROUNDING, assert_worked, norms, rescaled
 from .designs import (
@@ -16,12 +16,13 @@ from .designs import (
     n,
     n2,
     p,
+    with_ones,
 )
 from .part1_calculus import ols, rss
 from .part2_matrices import annihilator, hat_matrix
 
-with_intercept = design(n2, size(1, n2), "intercept")
-with_a_variable = design(n2, size(2, n2), "intercept")
+with_intercept = with_ones(n2, size(1, n2), collinear=each(False, True))
+with_a_variable = with_ones(n2, size(2, n2), collinear=each(False, True))
 
 
 def about_the_mean(v: Array, y: Array) -> float:
@@ -72,7 +73,8 @@ def partition(sums_of_squares: Answer, X: Array, y: Array) -> None:
 @sums_of_squares.check(given=POINTS)
 def sums_of_squares_example(sums_of_squares: Answer, y: Array) -> None:
     """It is right on the worked example."""
-    assert_worked(lambda X: sums_of_squares(X, y), (2 / 3, 3 / 2, 5 / 2), (2 / 3, 1 / 42, 9 / 14))
+    first, second = (2 / 3, 3 / 2, 5 / 2), (2 / 3, 1 / 42, 9 / 14)
+    assert_worked(lambda X: sums_of_squares(X, y), first, second, scale=norms(y, y))
 
 
 r_squared = Exercise(
@@ -108,7 +110,11 @@ def free_of_units(r_squared: Answer, X: Array, y: Array) -> None:
     assert_close(r_squared(X, 1 - 2 * y), r_squared(X, y), "R² for 1 - 2 * y", scale=1)
 
 
-r_squared.example(given={"X": WITH_INTERCEPT, "y": POINTS["y"]}, returns=1 / 28)
+@r_squared.check(given={"X": WITH_INTERCEPT, "y": POINTS["y"]})
+def r_squared_example(r_squared: Answer, X: Array, y: Array) -> None:
+    """It is right on the worked example."""
+    assert_close(r_squared(X, y), 1 / 28, scale=1)
+
 
 cos_squared = Exercise(
     "cos_squared(X[n, p], y[n]) -> float",

@@ -328,3 +328,20 @@ def is_projector__wrong_lax_tolerance(P):
 
 def is_projector__wrong_traces_only(P):
     return np.allclose(P, P.T) and np.isclose(np.trace(P @ P), np.trace(P))
+
+
+def is_projector__wrong_exact_symmetry(P):
+    return np.array_equal(P, P.T) and np.allclose(P @ P, P)
+
+
+def is_projector__wrong_diagonal_of_the_square(P):
+    return np.allclose(P, P.T) and np.allclose((P @ P).diagonal(), P.diagonal())
+
+
+def is_projector__wrong_symmetry_of_the_first_row(P):
+    return np.allclose(P[0], P[:, 0]) and np.allclose(P @ P, P)
+
+
+def is_projector__wrong_spectra_admit_nilpotents(P):
+    values = np.concatenate([np.linalg.eigvals(P), np.linalg.svd(P, compute_uv=False)])
+    return np.allclose(values**2, values)

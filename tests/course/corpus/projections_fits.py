@@ -219,6 +219,10 @@ def transformed_coefficients__wrong_unchanged(A, beta):
     return beta
 
 
+def transformed_coefficients__wrong_truncated(A, beta):
+    return np.linalg.pinv(A.T, 0.02) @ beta
+
+
 def nested_rss__right_one_qr(X, y):
     return y @ y - np.cumsum((np.linalg.qr(X)[0].T @ y) ** 2)
 
@@ -275,6 +279,10 @@ def residuals_sum_to_zero__wrong_tries_one_y(X):
 
 def residuals_sum_to_zero__wrong_lax_tolerance(X):
     return np.allclose(X @ np.linalg.pinv(X).sum(axis=1), 1, atol=0.1)
+
+
+def residuals_sum_to_zero__wrong_truncated(X):
+    return np.allclose(X @ np.linalg.pinv(X, 0.02).sum(axis=1), 1)
 
 
 def span_projector__wrong_drops_weak_directions(X):

@@ -50,6 +50,11 @@ def eigendecompose__wrong_drops_zero_eigenvalues(A):
     return lam[kept], U[:, kept]
 
 
+def eigendecompose__wrong_drops_small_eigenvalues(A):
+    lam, U = np.linalg.eigh(A)
+    return np.where(np.abs(lam) < 1e-2, 0, lam), U
+
+
 def definiteness__right_tight_tolerance(A):
     lam = np.linalg.eigvals(A).real
     if (lam < -1e-10).any():
@@ -279,6 +284,12 @@ def definiteness__wrong_leading_minors(A):
 def definiteness__wrong_lax_tolerance(A):
     lowest = np.linalg.eigvalsh(A)[0]
     return "definite" if lowest > 1e-2 else "semidefinite" if lowest > -1e-2 else "neither"
+
+
+def definiteness__right_determinant_tells_singular(A):
+    if np.linalg.eigvalsh(A)[0] < -1e-8:
+        return "neither"
+    return "definite" if np.linalg.det(A) > 1e-8 else "semidefinite"
 
 
 def negative_direction__wrong_least_in_magnitude(A):

@@ -142,6 +142,11 @@ def sums_of_squares__wrong_lstsq_residuals_empty_when_square(X, y):
     return len(y) * y.var(), np.sum((X @ beta - y.mean()) ** 2), rss[0]
 
 
+def sums_of_squares__right_ess_off_by_1e_7_of_tss(X, y):
+    fit, tss = X @ np.linalg.lstsq(X, y)[0], len(y) * y.var()
+    return tss, np.sum((fit - y.mean()) ** 2) + 1e-7 * tss, np.sum((y - fit) ** 2)
+
+
 def r_squared__right_ratio_of_variances(X, y):
     return np.var(X @ np.linalg.lstsq(X, y)[0]) / np.var(y)
 
@@ -181,6 +186,16 @@ def r_squared__wrong_correlation_with_a_constant_fit(X, y):
 
 def r_squared__wrong_mixed_degrees_of_freedom(X, y):
     return 1 - np.var(y - X @ np.linalg.pinv(X) @ y) / np.var(y, ddof=1)
+
+
+def r_squared__right_rss_off_by_1e_7(X, y):
+    e = y - X @ np.linalg.lstsq(X, y)[0]
+    return 1 - (1 + 1e-7) * (e @ e) / (len(y) * y.var())
+
+
+def r_squared__wrong_truncated(X, y):
+    e = y - X @ np.linalg.lstsq(X, y, rcond=0.02)[0]
+    return 1 - e @ e / (len(y) * y.var())
 
 
 def cos_squared__right_definition(X, y):
@@ -324,6 +339,11 @@ def nested_r_squared__wrong_lstsq_residuals_empty_when_square(X, y):
     return [1 - np.linalg.lstsq(X[:, : k + 1], y)[1][0] / tss for k in range(X.shape[1])]
 
 
+def nested_r_squared__wrong_truncated(X, y):
+    fits = [Z @ np.linalg.pinv(Z, 0.02) @ y for Z in (X[:, : k + 1] for k in range(X.shape[1]))]
+    return [1 - np.mean((y - fit) ** 2) / y.var() for fit in fits]
+
+
 def line_distances__wrong_divides_by_the_slope(x, y, slope):
     normal = np.array([1, -1 / slope])
     return np.sum((y - slope * x) ** 2), np.sum((normal @ [x, y]) ** 2) / (normal @ normal)
@@ -331,3 +351,8 @@ def line_distances__wrong_divides_by_the_slope(x, y, slope):
 
 def plane_normal__wrong_last_entry_is_one(X):
     return np.append(np.linalg.solve(X[:2].T, -X[2]), 1)
+
+
+def plane_normal__wrong_residual_of_the_worked_y(X):
+    y = np.array([2, 1, 2])
+    return y - X @ np.linalg.lstsq(X, y)[0]
