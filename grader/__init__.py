@@ -4,7 +4,8 @@ Names are imported on first use: this file also runs in students' processes and 
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # type checkers take it as true, and importing `typing` takes 8 ms
 
 if TYPE_CHECKING:
     from grader.assignment.compare import assert_close

@@ -5,6 +5,8 @@ import reprlib
 import sys
 from collections.abc import Mapping
 from contextvars import ContextVar
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,8 @@ def assert_close(
     def compare(actual: Any, expected: Any, name: str) -> None:
         if isinstance(expected, Opaque):
             raise Mismatch(f"{kind_of(expected)} cannot be compared.", "returned an object")
+        if isinstance(expected, Fraction | Decimal) and isinstance(actual, float):
+            expected = float(expected)
         if (target := _numeric(expected)) is not None:
             _compare_numbers(numbers(actual, name, target.shape), target, name, scale, tolerance)
         elif _is_pandas(expected):
@@ -88,17 +92,21 @@ def _numeric(value: object) -> NDArray[Any] | None:
         value, np.ndarray | list | int | float | complex | np.number
     ):
         return None
-    if isinstance(value, int) and abs(value) > 2**53:
-        return None  # a float would lose its last digits
     try:
         array = np.asarray(value)
     except (ValueError, Mismatch):
         return None
+    if array.dtype.kind in "iu" and np.abs(array.astype(float)).max(initial=0) >= 2**53:
+        return None  # a float would lose the last digits
     return array if array.dtype.kind in "iufc" or (array.dtype.kind == "b" and array.ndim) else None
 
 
 def _items(actual: Any, expected: Any, name: str) -> Any:
-    if isinstance(actual, np.ndarray) and actual.size == len(expected):
+    if (
+        isinstance(actual, np.ndarray)
+        and actual.size == len(expected)
+        and not _is_sequence(expected[0] if len(expected) else 0)
+    ):
         return actual.ravel()
     if _is_pandas(actual) and actual.ndim == 1:
         actual = actual.tolist()
@@ -110,11 +118,18 @@ def _items(actual: Any, expected: Any, name: str) -> Any:
 def _compare_exactly(actual: object, expected: object, name: str) -> None:
     actual, expected = _scalar(actual), _scalar(expected)
     if actual is None and expected is not None:
-        raise wrong_kind(actual, name, _show(expected))
-    if isinstance(actual, np.ndarray) or type(actual) is not type(expected) or actual != expected:
-        message = f"{name} should be {_show(expected)}, but it is {_show(actual)}."
+        raise wrong_kind(actual, name, show(expected))
+    if isinstance(actual, np.ndarray) or not _is_equal(actual, expected):
+        message = f"{name} should be {show(expected)}, but it is {show(actual)}."
         is_flag = isinstance(actual, bool) and isinstance(expected, bool)
         raise Mismatch(message, f"said {actual} wrongly" if is_flag else "returned another value")
+
+
+def _is_equal(actual: object, expected: object) -> bool:
+    """True is not 1, but a set is a frozenset, and a Timestamp a datetime."""
+    if isinstance(actual, Opaque | np.ndarray) or _is_pandas(actual):
+        return False
+    return isinstance(actual, bool) == isinstance(expected, bool) and bool(actual == expected)
 
 
 def _scalar(value: Any) -> object:
@@ -124,9 +139,7 @@ def _scalar(value: Any) -> object:
 def _compare_numbers(
     actual: NDArray[Any], expected: NDArray[Any], name: str, scale: float | None, tolerance: float
 ) -> None:
-    exact = (
-        expected.dtype.kind in "biu" and actual.size and np.abs(expected).max() > 0.5 / tolerance
-    )
+    is_whole = expected.dtype.kind in "biu"
     expected = expected.astype(complex if expected.dtype.kind == "c" else float, copy=False)
     size = norm(expected)
     if not math.isfinite(size):
@@ -135,9 +148,10 @@ def _compare_numbers(
         actual, expected = np.where(agreed, 0, actual), np.where(agreed, 0, expected)
     difference = actual - expected
     if scale is None:
-        scale = input_scale.get() if size <= _ZERO * input_scale.get() else 0.0
-    # A large whole number that is off by one is wrong, however small the relative error.
-    bound = 0.25 if exact else tolerance * max(size, scale)
+        scale = input_scale.get() if size <= _ZERO * min(input_scale.get(), 100) else 0.0
+    bound = tolerance * max(size, scale)
+    if is_whole:  # a count that is off by one is wrong, however small the relative error
+        bound = min(bound, 0.25)
     if norm(difference) <= bound < math.inf:
         return
     finding, symptom = _diagnose(actual, expected, bound)
@@ -163,9 +177,11 @@ def _diagnose(actual: NDArray[Any], expected: NDArray[Any], bound: float) -> tup
         return "has the opposite sign", "returned the opposite sign"
     if norm(actual - expected) <= 1000 * bound:
         return "is close, but further off than rounding error explains", "lost precision"
-    factor = float((np.vdot(expected, actual) / np.vdot(expected, expected)).real)
+    factor = float(np.vdot(expected / norm(expected), actual).real) / norm(expected)
     # Any number is some multiple of any other, so there only a round factor says anything.
-    is_round = factor != 0 and any(abs(f - round(f)) < 1e-6 < abs(f) for f in (factor, 1 / factor))
+    is_round = 1e-9 < abs(factor) < 1e9 and any(
+        abs(f - round(f)) < 1e-6 < abs(f) for f in (factor, 1 / factor)
+    )
     if (is_round or actual.size > 1) and norm(actual) > bound and matches(factor * expected):
         return f"is {factor:.4g} times what it should be", "returned a multiple of the answer"
     if actual.size > 2 and norm(np.sort(actual, None) - np.sort(expected, None)) <= bound:
@@ -183,7 +199,9 @@ def _labelled(label: str, array: NDArray[Any], digits: int) -> str:
     )
 
 
-def _show(value: object) -> str:
+def show(value: object) -> str:
+    if isinstance(value, np.ndarray) and value.size <= 20:
+        return " ".join(str(value).split())
     if isinstance(value, Opaque | np.ndarray) or _is_pandas(value):
         return kind_of(value)
     if isinstance(value, set):

@@ -13,6 +13,7 @@ from grader.assignment.cases import Given
 from grader.assignment.shapes import TOLERANCE
 from grader.assignment.signature import Signature
 from grader.errors import UsageError
+from grader.student import describe
 
 Answer = Callable[..., Any]
 """The student's function or class, as a check receives it."""
@@ -220,7 +221,7 @@ def require_values(check: Check, case: Mapping[str, object]) -> None:
 def _case_parameters(function: Callable[..., Any]) -> list[str]:
     if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
         raise UsageError(f"`{function.__name__}` would never run. Remove its `yield` or `async`.")
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = list(describe.signature(function).parameters.values())
     if not parameters:
         raise UsageError(f"`{function.__name__}` needs a first parameter, for the answer.")
     return [p.name for p in parameters[1:] if p.default is p.empty]

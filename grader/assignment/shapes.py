@@ -1,7 +1,9 @@
 """Reading a student's result as numbers of a given shape, generously but without broadcasting."""
 
 import math
+import sys
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,9 @@ def numbers(value: object, name: str, shape: Sequence[int | None]) -> NDArray[An
         value = value[0]
     try:
         array = np.asarray(_even(value, shape))
-    except ValueError:
+        if array.dtype == object and all(isinstance(entry, Number) for entry in array.flat):
+            array = array.astype(float)  # fractions, decimals and very large integers
+    except (ValueError, TypeError, OverflowError):
         raise wrong_kind(value, name, wanted) from None
     if array.dtype.kind not in "biufc":
         raise wrong_kind(value, name, wanted)
@@ -75,7 +79,10 @@ def real_numbers(value: object, name: str, shape: Sequence[int | None], scale: f
 
 def norm(array: NDArray[Any]) -> float:
     """The Frobenius norm. Several times quicker than `np.linalg.norm` on small arrays."""
-    return math.sqrt(abs(np.vdot(array, array)))
+    square = abs(np.vdot(array, array))
+    if square == math.inf and (largest := float(np.abs(array).max())) < math.inf:
+        return min(largest * norm(array / largest), sys.float_info.max)
+    return math.sqrt(square)
 
 
 def _even(value: object, shape: Sequence[int | None]) -> object:

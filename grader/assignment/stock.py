@@ -1,23 +1,35 @@
 """The checks that an author gets without writing a function."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Protocol
 
 from grader.assignment.compare import assert_close
 from grader.assignment.shapes import Mismatch
 from grader.assignment.signature import Signature
 from grader.wire.messages import Raised
+from grader.wire.standard import nearest_exception
 from grader.wire.values import pack
 
 Stock = Callable[..., Any]
 
 
-class AnswerRaised(BaseException):
-    """The student's code raised. It is no Exception, so that no check swallows it by accident."""
+class AnswerRaised(Exception):
+    """The student's code raised. A check can also catch it as the built-in class that it was."""
 
-    def __init__(self, raised: Raised) -> None:
-        super().__init__(raised.message)
-        self.raised = raised
+    raised: Raised
+
+    @staticmethod
+    def of(raised: Raised) -> "AnswerRaised":
+        error = _posing_as(tuple(raised.kinds))(raised.message)
+        error.raised = raised
+        return error
+
+
+@lru_cache
+def _posing_as(kinds: tuple[str, ...]) -> type[AnswerRaised]:
+    builtin = nearest_exception(kinds)
+    return type(builtin.__name__, (AnswerRaised, builtin), {})
 
 
 class _Function(Protocol):
@@ -51,7 +63,9 @@ def raises(signature: Signature, error: type[Exception]) -> Stock:
             answer._arguments_after(*case.values())  # whatever it returns is wrong
         except AnswerRaised as caught:
             kinds = caught.raised.kinds
-            if error.__name__ in kinds and kinds[0] not in ("NameError", "NotImplementedError"):
+            is_misfit = kinds[0] == "TypeError" and caught.raised.line is None
+            is_unfinished = kinds[0] in ("NameError", "NotImplementedError")
+            if error.__name__ in kinds and not is_misfit and not is_unfinished:
                 return
             raise
         raise Mismatch(f"It should raise {error.__name__} here, but it returned.", "did not raise")

@@ -12,17 +12,20 @@ from grader.judge.proxy import Conversation, Function, Step
 from grader.runner.process import expect
 from grader.wire import messages as m
 
+HASTY_SHARE = 0.1
+"""Of an exercise's time, for calls that are made ahead and that no check may want."""
 _NOTHING = object()
 # Checks skip a case with `assume`, which Hypothesis expects only under its own `@given`.
 warnings.filterwarnings("ignore", "Using `(assume|reject)` outside a property-based test")
 
 
 class SharedCall:
-    """The reply to a case's obvious call, fetched ahead and decoded once for all its checks."""
+    """The reply to a case's obvious call, fetched and decoded once for all its checks."""
 
-    def __init__(self, reply: m.Reply | None = None) -> None:
+    def __init__(self, reply: m.FromStudent | None = None) -> None:
         self.reply = reply
         self.result: Any = _NOTHING
+        self.is_spent = False
 
 
 class _Sharing(Function):
@@ -37,29 +40,36 @@ class _Sharing(Function):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         shared, conversation = self._shared, self._conversation
-        if shared is None or shared.reply is None or kwargs or not self._is_obvious(args):
+        call = self._case.call
+        if (
+            shared is None
+            or shared.is_spent
+            or not call
+            or kwargs
+            or not self._is_obvious(args, call)
+        ):
             return super().__call__(*args, **kwargs)
         self._shared = None
         conversation.steps.append(step := Step(self._signature.name, args, kwargs))
         if shared.result is _NOTHING:
             references = conversation.references
+            shared.reply = shared.reply or conversation.link.ask(call, conversation.call_back)
             step.result = conversation.value(shared.reply)
             result = self._signature.conform(step.result, args, self._scale)
             if conversation.references > references:
-                shared.reply = None  # an object has state, so each check needs its own
+                shared.is_spent = True  # an object has state, so each check needs its own
                 return result
             shared.result = result
         step.result = shared.result
         return own_copy(shared.result)
 
-    def _is_obvious(self, args: tuple[Any, ...]) -> bool:
+    def _is_obvious(self, args: tuple[Any, ...], call: m.Call) -> bool:
         values, names = self._case.values, self._signature.parameters or ()
         if len(args) != len(names):
             return False
         if all(arg is values[name] for arg, name in zip(args, names, strict=True)):
             return True
-        call = self._case.call
-        return call is not None and self._conversation.pack(args) == call.arguments
+        return self._conversation.pack(args) == call.arguments
 
 
 def attempt(
@@ -78,6 +88,11 @@ def attempt(
         value = conversation.ask(m.Get(m.NOTEBOOK, signature.name))
         answer = signature.conform(value, (), case.scale)
     return check.function(answer, **case.arguments(check))
+
+
+def one_by_one(conversation: Conversation, cases: list[Case]) -> Iterator[tuple[Case, SharedCall]]:
+    """Each case, with an obvious call that is made only if a check makes it."""
+    return ((case, SharedCall()) for case in cases)
 
 
 def prefetched(conversation: Conversation, cases: list[Case]) -> Iterator[tuple[Case, SharedCall]]:

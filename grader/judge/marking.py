@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from grader.assignment.exercise import Check, Exercise
+from grader.judge.paste import MAX_LENGTH
 from grader.judge.plan import Plan
 from grader.judge.solution import Plans
 from grader.judge.text import plain
-from grader.judge.trial import MISFIT, Setting, Trial, Verdict
+from grader.judge.trial import Setting, try_exercise
+from grader.judge.verdict import MISFIT, Verdict
 from grader.report.model import CheckResult, ExerciseResult
 
 Verdicts = Mapping[Check, Verdict]
@@ -46,17 +48,9 @@ class Marker:
 
     def _unaided(self, exercise: Exercise) -> Verdicts:
         if exercise not in self._own:
-            self._own[exercise] = _gated(self._trial(exercise).verdicts) if exercise.checks else {}
+            trial = try_exercise(self._setting, self._plan(exercise)) if exercise.checks else None
+            self._own[exercise] = _gated(trial.verdicts) if trial else {}
         return self._own[exercise]
-
-    def _trial(self, exercise: Exercise) -> Trial:
-        """Points are lost only in a fresh copy of the state that the last cell left."""
-        setting, plan = self._setting, self._plan(exercise)
-        if setting.spare and setting.spare.session.has_spare():
-            trial = Trial(setting, plan, spare=setting.spare)
-            if trial.is_settled:
-                return trial
-        return Trial(setting, plan)
 
     def _follow_through(
         self, exercise: Exercise, failed: list[Exercise], own: Verdicts
@@ -66,7 +60,7 @@ class Marker:
                 f"This builds on `{failed[0].id}`, which also failed: fix that one first; the final"
                 " mark may be higher."
             )
-        trial = Trial(self._setting, self._plan(exercise), [other.id for other in failed])
+        trial = try_exercise(self._setting, self._plan(exercise), [other.id for other in failed])
         aided = _gated(trial.verdicts)
         is_sound = all(verdict.status != "grader_error" for verdict in aided.values())
         if not trial.used_stand_ins or not is_sound or _score(aided) < _score(own):
@@ -107,7 +101,7 @@ def _result(check: Check, verdict: Verdict) -> CheckResult:
         max_score=check.points,
         hidden=check.hidden,
         message=verdict.message and plain(verdict.message),
-        counterexample=verdict.counterexample and plain(verdict.counterexample),
+        counterexample=verdict.counterexample and plain(verdict.counterexample, MAX_LENGTH),
         hint=check.hint if verdict.status == "failed" and verdict.symptom != MISFIT else None,
         symptom=verdict.symptom and plain(verdict.symptom),
     )

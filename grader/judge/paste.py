@@ -17,7 +17,8 @@ from grader.assignment.signature import Signature
 from grader.judge.proxy import Remote, Step
 
 _MAX_ENTRIES = 400
-_MAX_CALLS = 12
+_MAX_CALLS, _MAX_CALLS_ON_OBJECTS = 12, 100
+MAX_LENGTH = 40_000
 _PUBLIC_CHECKS = re.compile(r"grade_assignment_\d+\.checks(\..*)?")
 
 
@@ -28,7 +29,8 @@ def counterexample(
     script = _Script(signature)
     for name, value in values.items():
         script.assign(name, value)
-    for step in steps[-_MAX_CALLS:]:
+    has_state = any(isinstance(step.result, Remote) for step in steps)
+    for step in steps[:_MAX_CALLS_ON_OBJECTS] if has_state else steps[-_MAX_CALLS:]:
         script.call(step)
     body = "\n".join(script.lines)
     imports = [
@@ -37,6 +39,10 @@ def counterexample(
             ("np.", "import numpy as np"),
             ("pd.", "import pandas as pd"),
             ("functools.", "import functools"),
+            ("datetime.", "import datetime"),
+            ("Fraction(", "from fractions import Fraction"),
+            ("Decimal(", "from decimal import Decimal"),
+            ("getitem(", "from operator import getitem"),
         )
         if prefix in body
     ]
@@ -72,7 +78,8 @@ class _Script:
 
     def call(self, step: Step) -> None:
         is_own = isinstance(step.target, str)
-        names = iter(self.signature.parameters or () if is_own else ())
+        is_answer = is_own and step.target == self.signature.name
+        names = iter(self.signature.parameters or () if is_answer else ())
         args = [self.refer(arg, next(names, "value")) for arg in step.args]
         args += [f"{key}={self.refer(arg, key)}" for key, arg in step.kwargs.items()]
         target = step.target if is_own else self.refer(step.target, "result")
@@ -111,7 +118,7 @@ class _Script:
 
     def table(self, value: Any, indent: int) -> str:
         pd = sys.modules["pandas"]
-        if isinstance(value, pd.Timestamp):
+        if isinstance(value, pd.Timestamp | pd.Timedelta | pd.Period):
             return f"pd.{value!r}"
         if not isinstance(value, pd.DataFrame | pd.Series):
             return "None" if value is pd.NA or value is pd.NaT else repr(value)
@@ -120,9 +127,16 @@ class _Script:
         labels = value.index.tolist()
         index = "" if labels == list(range(len(value))) else f", index={self.container(labels)}"
         if isinstance(value, pd.Series):
-            return f"pd.Series({self.container(value.tolist())}{index}, name={value.name!r})"
-        columns = "".join(f"    {k!r}: {self.container(v.tolist())},\n" for k, v in value.items())
+            return f"pd.Series({self.column(value)}{index}, name={value.name!r})"
+        columns = "".join(f"    {k!r}: {self.column(v)},\n" for k, v in value.items())
         return f"pd.DataFrame({{\n{columns}}}{index})"
+
+    def column(self, series: Any) -> str:
+        values, dtype = self.container(series.tolist()), series.dtype
+        if dtype.name != "category":
+            return values
+        categories = self.container(dtype.categories.tolist())
+        return f"pd.Categorical({values}, {categories}, ordered={dtype.ordered})"
 
     def function(self, function: Any) -> str:
         """Source is shown only from the public checks: the rest may be solution or hidden."""
@@ -133,6 +147,11 @@ class _Script:
         name = getattr(function, "__name__", "function")
         if getattr(np, name, None) is function:
             return f"np.{name}"
+        home = str(getattr(function, "__module__", ""))
+        is_assignments = home.startswith("grade_assignment_")
+        if not is_assignments and getattr(sys.modules.get(home), name, None) is function:
+            self.lines.append(f"import {home}")
+            return f"{home}.{name}"
         if not (inspect.isfunction(function) and _PUBLIC_CHECKS.fullmatch(function.__module__)):
             return "..."
         closure = inspect.getclosurevars(function)
@@ -164,7 +183,7 @@ def _array(array: np.ndarray[Any, Any], indent: int) -> str:
     if array.size > _MAX_ENTRIES:
         return f"...  # an array of shape {array.shape}: too large to show"
     if array.size == 0:
-        return f"np.zeros({array.shape})"
+        return f"np.zeros({array.shape}, {array.dtype.name!r})"
     text = np.array2string(
         array,
         max_line_width=10_000,

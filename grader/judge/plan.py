@@ -11,7 +11,7 @@ from grader.assignment.cases import Drawn, draw_cases
 from grader.assignment.exercise import Check, Exercise, Inputs, require_values
 from grader.assignment.load import Assignment, locate
 from grader.assignment.recording import Recording
-from grader.assignment.shapes import norm
+from grader.assignment.shapes import kind_of, norm
 from grader.assignment.signature import Signature
 from grader.errors import UsageError
 from grader.wire import messages as m
@@ -42,7 +42,7 @@ class Case:
                 sizes.append(norm(np.asarray(value)))
         return cls(values, max(filter(np.isfinite, sizes)) or 1.0, _obvious_call(values, signature))
 
-    def seen_to_hold(self, reply: m.Reply | None) -> set[Check]:
+    def seen_to_hold(self, reply: m.FromStudent | None) -> set[Check]:
         """The checks that passed on this very reply to the obvious call, and asked nothing else.
 
         Most right answers agree to the last bit, so most of a class needs no judging.
@@ -123,10 +123,23 @@ def _draw(assignment: Assignment, exercise: Exercise, checks: list[Check], seed:
         for check in checks:
             for values in drawn.cases:
                 require_values(check, values)
+        for values in drawn.cases:
+            _require_passable(exercise.signature, values)
     except Exception as error:
         cause = locate(error, assignment.folder)
         raise UsageError(f"The cases of `{exercise.id}` cannot be drawn. {cause}") from error
     return drawn
+
+
+def _require_passable(signature: Signature, values: Mapping[str, Any]) -> None:
+    def refuse(value: object) -> int:
+        if not callable(value):
+            raise UsageError(f"Only plain data and functions can be passed, not {kind_of(value)}.")
+        return 0
+
+    for name in signature.parameters or ():
+        if not isinstance(values.get(name), _IMMUTABLE):
+            pack(values[name], refuse)
 
 
 def _recorded_group(

@@ -1,5 +1,6 @@
 """Stand-ins through which a check uses the student's code as if it were local."""
 
+import operator
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ class Conversation:
         if isinstance(reply, m.Raised):
             if reply.kinds[0] == m.WireError.__name__:
                 raise _cannot_cross(reply.message)
-            raise AnswerRaised(reply)
+            raise AnswerRaised.of(reply)
         try:
             return unpack(expect(m.Returned, reply).value, self._remote)
         except m.WireError as error:
@@ -91,10 +92,8 @@ class Conversation:
         try:
             args, kwargs = unpack_call(call, self._remote)
             return m.Returned(self.pack(self._functions[call.owner](*args, **kwargs)))
-        except AnswerRaised as error:
-            return m.Raised(error.raised.kinds, clip(f"{error.raised.kinds[0]}: {error}"))
         except Exception as error:
-            return m.Raised([type(error).__name__], clip(f"{type(error).__name__}: {error}"))
+            return m.Raised([kind.__name__ for kind in type(error).__mro__], clip(str(error)))
         finally:
             self.steps = steps
 
@@ -104,20 +103,21 @@ def _cannot_cross(reason: str) -> Mismatch:
 
 
 class Remote(Opaque):
-    """One of the student's objects. It has attributes and can be called, but equals nothing."""
+    """One of the student's objects. It can be used, but never trusted to compare or compute."""
+
+    _conversation: Conversation
+    _ref: int
+    _origin: "tuple[Remote, str] | None" = None
 
     def __init__(self, conversation: Conversation, ref: int, type_name: str) -> None:
-        self._conversation = conversation
-        self._ref = ref
-        self._type_name = type_name
-        self._origin: tuple[Remote, str] | None = None
+        vars(self).update(_conversation=conversation, _ref=ref, _type_name=type_name)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith("__") and not hasattr(operator, name):
             raise AttributeError(name)
         value = self._conversation.ask(m.Get(self._ref, name))
         if isinstance(value, Remote):
-            value._origin = (self, name)
+            vars(value)["_origin"] = (self, name)
         else:
             self._conversation.steps.append(Step(self, (), {}, value, name))
         return value
@@ -125,13 +125,35 @@ class Remote(Opaque):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._conversation.call(self._ref, None, Step(self, args, kwargs))
 
+    def _apply(self, operation: str, *args: object) -> Any:
+        return self._conversation.call(m.OPERATIONS, operation, Step(operation, (self, *args), {}))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        self._apply("setattr", name, value)
+
+    def __len__(self) -> int:
+        return int(self._apply("len"))
+
+    def __str__(self) -> str:
+        return str(self._apply("str"))
+
+    def __getitem__(self, key: object) -> Any:
+        return self._apply("getitem", key)
+
+    def __iter__(self) -> "Remote":
+        iterator = self._apply("iter")
+        return iterator if isinstance(iterator, Remote) else self._refuse()
+
+    def __next__(self) -> Any:
+        return self._apply("next")
+
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise Mismatch(
             f"Numbers or other plain data were needed, but the result is {kind_of(self)}.",
             "returned the wrong kind of value",
         )
 
-    __array__ = __bool__ = __float__ = __iter__ = __eq__ = __ne__ = _refuse
+    __array__ = __bool__ = __float__ = __eq__ = __ne__ = _refuse
     __hash__ = Opaque.__hash__
 
     def __repr__(self) -> str:

@@ -3,22 +3,23 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+import numpy as np
 from hypothesis.errors import UnsatisfiedAssumption
 
+from grader.assignment.compare import assert_close
 from grader.assignment.exercise import Check, Exercise
 from grader.assignment.load import Assignment, locate
+from grader.assignment.shapes import Mismatch
 from grader.assignment.signature import Signature
 from grader.assignment.stock import AnswerRaised
 from grader.errors import UsageError
-from grader.judge.attempt import SharedCall, attempt, prefetched
+from grader.judge.attempt import HASTY_SHARE, SharedCall, attempt, one_by_one, prefetched
 from grader.judge.notes import Outline
 from grader.judge.plan import Case, Plan, draw_plan
 from grader.judge.proxy import Conversation
 from grader.runner.runner import Runner
 from grader.runner.session import Session
 from grader.runner.watch import Fault
-from grader.wire.messages import WireError
-from grader.wire.values import pack
 
 
 class Solution(ExitStack):
@@ -35,21 +36,21 @@ class Solution(ExitStack):
         return self._assignment.solution is not None
 
     @contextmanager
-    def visit(self) -> Iterator[Conversation]:
+    def visit(self, share: float = 1.0) -> Iterator[Conversation]:
         if self._session is None:
             assignment = self._assignment
             session = self._runner().open(
                 assignment.solution_cells(), assignment.solution_files(), assignment.settings.limits
             )
             self._session = self.enter_context(session)
-        with self._session.visit() as link:
+        with self._session.visit(share) as link:
             yield Conversation(link)
 
     def passes(self, signature: Signature, check: Check, case: Case) -> bool:
         try:
             with self.visit() as conversation:
                 attempt(conversation, signature, check, case, SharedCall())
-        except (Exception, AnswerRaised, Fault):
+        except (Exception, Fault):
             return False
         return True
 
@@ -60,18 +61,34 @@ class Solution(ExitStack):
             if not checks or not self.is_present:
                 continue
             try:
-                with self.visit() as conversation:
-                    _observe(conversation, plan.exercise.signature, checks, group.cases)
-            except (Exception, AnswerRaised, Fault) as error:
+                try:
+                    self._observe(plan.exercise.signature, checks, group.cases, hasty=True)
+                except Fault:
+                    self._observe(plan.exercise.signature, checks, group.cases, hasty=False)
+            except (Exception, Fault) as error:
                 raise UsageError(self._why(plan, error)) from error
+
+    def _observe(
+        self, signature: Signature, checks: list[Check], cases: list[Case], hasty: bool
+    ) -> None:
+        with self.visit(HASTY_SHARE if hasty else 1) as conversation, np.errstate(all="ignore"):
+            for case, shared in (prefetched if hasty else one_by_one)(conversation, cases):
+                for check in checks:
+                    with suppress(UnsatisfiedAssumption):
+                        expected = attempt(conversation, signature, check, case, shared)
+                        assert_close(expected, expected)  # NaN or an object would fail everyone
+                        case.expected[check] = expected
+        for check in checks:
+            if all(case.expected.get(check) is None for case in cases):
+                raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
 
     def _why(self, plan: Plan, error: BaseException) -> str:
         assignment = self._assignment
         cause = locate(error, assignment.folder)
         if isinstance(error, Fault):
             cause = f"It {error.what}."
-        elif isinstance(error, WireError):
-            cause = f"A comparing check must return plain data, but {error}."
+        elif isinstance(error, Mismatch):
+            cause = str(error)
         elif isinstance(error, AnswerRaised) and self._session is not None:
             outline = Outline(assignment.solution_cells(), self._session.outcomes)
             cause = " ".join([outline.explain(error.raised), *outline.notes([])[:1]])
@@ -92,16 +109,3 @@ class Plans:
             solution.fill_in(plan)
             self._made[exercise] = plan
         return self._made[exercise]
-
-
-def _observe(
-    conversation: Conversation, signature: Signature, checks: list[Check], cases: list[Case]
-) -> None:
-    for case, shared in prefetched(conversation, cases):
-        for check in checks:
-            with suppress(UnsatisfiedAssumption):
-                case.expected[check] = attempt(conversation, signature, check, case, shared)
-                pack(case.expected[check])
-    for check in checks:
-        if all(case.expected.get(check) is None for case in cases):
-            raise UsageError(f"`{check.name}` never gave anything but None. Is a return missing?")

@@ -3,45 +3,28 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from hypothesis.errors import UnsatisfiedAssumption
 
 from grader.assignment.compare import assert_close
 from grader.assignment.exercise import Check
-from grader.assignment.load import Assignment, locate
+from grader.assignment.load import Assignment
 from grader.assignment.shapes import Mismatch, kind_of
 from grader.assignment.stock import AnswerRaised
-from grader.judge.attempt import SharedCall, attempt, prefetched
-from grader.judge.notes import Outline, misfit
-from grader.judge.paste import counterexample
+from grader.judge.attempt import HASTY_SHARE, SharedCall, attempt, one_by_one, prefetched
+from grader.judge.notes import Outline
 from grader.judge.plan import Case, Group, Plan
 from grader.judge.proxy import Conversation, Step, Work
 from grader.judge.solution import Solution
-from grader.report.model import CheckStatus
+from grader.judge.verdict import PASSED, Diagnosis, Verdict, grader_error
 from grader.runner.process import expect
 from grader.runner.session import Spare
 from grader.runner.watch import Fault
 from grader.wire import messages as m
 
-MISFIT = "changed the signature"
-_SEARCH_SHARE = 0.2
-"""Of the exercise's time, for finding the case on which a batch of calls hung or crashed."""
-_BAD_VALUE = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    status: CheckStatus
-    message: str | None = None
-    symptom: str | None = None
-    counterexample: str | None = None
-    raised: m.Raised | None = None
-    cause: str | None = None
-    """Of a grader error, for the instructor alone: it may quote a hidden check."""
-
-
-PASSED = Verdict("passed")
+Manner = Literal["spare", "hasty", "careful"]
 
 
 @dataclass(frozen=True)
@@ -55,75 +38,103 @@ class Setting:
     spare: Spare | None = None
 
 
-class Trial:
-    """With `stand_ins`, the solution answers for those functions of the notebook.
+def try_exercise(setting: Setting, plan: Plan, stand_ins: Sequence[str] = ()) -> "Trial":
+    """The first trial that settles every check, from the cheapest manner to the surest.
 
-    With a `spare` it runs there, and is abandoned at the first failure that would need a fresh
-    process to be believed.
+    A careful one makes only the calls that the checks make, in a fresh copy of the notebook. A
+    hasty one makes calls ahead in batches, so a hang or a crash in it proves nothing. A spare one
+    is hasty and in a used copy, so no failure in it proves anything.
     """
+    manner: Manner = "hasty"
+    if not stand_ins and setting.spare and setting.spare.suits(plan.exercise.id):
+        manner = "spare"
+    while not (trial := Trial(setting, plan, stand_ins, manner)).is_settled:
+        manner = "careful" if trial.had_fault else "hasty"
+    return trial
+
+
+class Trial:
+    """With `stand_ins`, the solution answers for those functions of the notebook."""
 
     def __init__(
-        self,
-        setting: Setting,
-        plan: Plan,
-        stand_ins: Sequence[str] = (),
-        spare: Spare | None = None,
+        self, setting: Setting, plan: Plan, stand_ins: Sequence[str], manner: Manner
     ) -> None:
         self.verdicts: dict[Check, Verdict] = {}
         self.used_stand_ins: dict[str, None] = {}
-        self._setting = setting
-        self._plan = plan
-        self._signature = plan.exercise.signature
-        self._stand_ins = stand_ins
-        self._group = plan.groups[0]
-        self._running: tuple[Check, Case] | None = None
+        self.is_settled = self.had_fault = False
+        self._exercise = plan.exercise
+        self._manner = manner
+        self._running: tuple[Check | None, Case | None] = (None, None)
         self._steps: list[Step] = []
-        self._is_tentative = spare is not None
-        work: Work = spare or setting.work
-        try:
-            with work.visit() as link, ExitStack() as stack, np.errstate(all="ignore"):
-                conversation = self._converse(Conversation(link), stack)
-                for self._group in plan.groups:
-                    self._try_group(conversation, self._group)
-                    if self._is_tentative and self._has_failed:
-                        break
-                if self._has_failed:
-                    self._look_at(expect(m.Definition, link.ask(m.Describe(self._signature.name))))
-        except Fault as fault:
-            if not self._is_tentative:
-                self._give_up(fault)
-
-    @property
-    def is_settled(self) -> bool:
-        return len(self.verdicts) == len(self._plan.exercise.checks) and not (
-            self._is_tentative and self._has_failed
+        solution = setting.solution
+        self._diagnosis = Diagnosis(
+            setting.assignment,
+            plan.exercise.signature,
+            setting.outline,
+            solution if solution.is_present and not stand_ins else None,
         )
+        work: Work = setting.spare if manner == "spare" and setting.spare else setting.work
+        try:
+            with ExitStack() as stack, np.errstate(all="ignore"):
+                link = stack.enter_context(work.visit(1 if manner == "careful" else HASTY_SHARE))
+                conversation = Conversation(link)
+                if stand_ins:
+                    self._stand_in(conversation, stack.enter_context(solution.visit()), stand_ins)
+                self._try_groups(conversation, plan.groups)
+        except Fault as fault:
+            self.had_fault = True
+            if manner == "careful":  # the checks not seen to hold on all their cases are lost
+                verdict = self._diagnosis.of_fault(fault, *self._running, self._steps)
+                self.verdicts = dict.fromkeys(plan.exercise.checks, verdict) | self.verdicts
+                self.is_settled = True
 
-    @property
-    def _has_failed(self) -> bool:
-        return any(verdict is not PASSED for verdict in self.verdicts.values())
+    def _stand_in(
+        self, student: Conversation, solution: Conversation, names: Sequence[str]
+    ) -> None:
+        def relay_for(name: str) -> Callable[..., object]:
+            def relay(*args: object, **kwargs: object) -> object:
+                solution.steps.clear()
+                self.used_stand_ins[name] = None
+                result = solution.call(m.NOTEBOOK, name, Step(name, args, kwargs))
+                if solution.references:  # an object cannot be lent, so this is no help
+                    self.used_stand_ins.clear()
+                return result
 
-    def _converse(self, conversation: Conversation, stack: ExitStack) -> Conversation:
-        if self._stand_ins:
-            solution = stack.enter_context(self._setting.solution.visit())
-            for name in self._stand_ins:
-                with suppress(AnswerRaised, Mismatch):
-                    conversation.ask(m.Bind(name, conversation.pack(self._relay(solution, name))))
-        return conversation
+            return relay
 
-    def _relay(self, solution: Conversation, name: str) -> Callable[..., object]:
-        def relay(*args: object, **kwargs: object) -> object:
-            self.used_stand_ins[name] = None
-            solution.steps.clear()
-            return solution.call(m.NOTEBOOK, name, Step(name, args, kwargs))
+        for name in names:
+            with suppress(AnswerRaised, Mismatch):
+                student.ask(m.Bind(name, student.pack(relay_for(name))))
 
-        return relay
+    def _try_groups(self, conversation: Conversation, groups: list[Group]) -> None:
+        has_failed = False
+        for group in groups:
+            self._try_group(conversation, group)
+            has_failed = any(verdict is not PASSED for verdict in self.verdicts.values())
+            if has_failed and self._manner == "spare":
+                break
+        is_missing = has_failed and self._look_at_definition(conversation)
+        self.is_settled = self._manner != "spare" or is_missing or not has_failed
+
+    def _look_at_definition(self, conversation: Conversation) -> bool:
+        """Replace the failures with their common cause, if any. True if there is no answer."""
+        found = expect(m.Definition, conversation.link.ask(m.Describe(self._exercise.id)))
+        raised = next((v.raised for v in self.verdicts.values() if v.raised), None)
+        cause = self._diagnosis.of_definition(found, raised)
+        if cause and cause.status == "missing":
+            self.verdicts = dict.fromkeys(self._exercise.checks, cause)
+            return True
+        for check, verdict in self.verdicts.items():
+            if cause and verdict.status not in ("passed", "grader_error"):
+                self.verdicts[check] = cause
+        return False
 
     def _try_group(self, conversation: Conversation, group: Group) -> None:
         """Cases come smallest first, so a check's first failure is its counterexample."""
         holding = list(group.checks)
         seen: set[Check] = set()
-        for case, shared in prefetched(conversation, group.cases):
+        fetch = one_by_one if self._manner == "careful" else prefetched
+        for case, shared in fetch(conversation, group.cases):
             held = case.seen_to_hold(shared.reply)
             for check in holding:
                 if check in held:
@@ -133,17 +144,20 @@ class Trial:
                 verdict = self._try(conversation, check, case, shared)
                 if verdict is not None and verdict is not PASSED:
                     self.verdicts[check] = verdict
-                    if self._is_tentative:
+                    if self._manner == "spare":
                         return
-                elif verdict and (conversation.steps or self._signature.parameters is None):
+                elif verdict and (self._steps or self._exercise.signature.parameters is None):
                     seen.add(check)
                     if conversation.questions == asked:
                         held.add(check)
-            self._running = None
+            self._running = (None, None)
             if not (holding := [check for check in holding if check not in self.verdicts]):
                 break
         for check in holding:
-            self.verdicts[check] = PASSED if check in seen else self._untested(check, group)
+            self.verdicts[check] = PASSED
+            if check not in seen:
+                was_used = bool(self._steps)
+                self.verdicts[check] = self._diagnosis.of_untested(check, group.cases, was_used)
 
     def _try(
         self, conversation: Conversation, check: Check, case: Case, shared: SharedCall
@@ -152,147 +166,30 @@ class Trial:
         if check.tolerance is not None and check not in case.expected:
             return None
         try:
-            observed = attempt(conversation, self._signature, check, case, shared)
+            observed = attempt(conversation, self._exercise.signature, check, case, shared)
             if check.tolerance is not None:
-                self._compare(observed, check.tolerance, check, case)
+                _compare(observed, case.expected[check], check.tolerance, case)
             elif observed is not None:
-                return _grader_error(f"`{check.name}` returned a value. A check must assert.")
+                return grader_error(f"`{check.name}` returned a value. A check must assert.")
         except UnsatisfiedAssumption:
             return None
-        except (Exception, AnswerRaised) as error:
-            if self._is_tentative:
+        except (Fault, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # pytest's failures and sys.exit() are no Exceptions
+            if self._manner == "spare":
                 return Verdict("failed")
-            return self._failure(error, check, case, conversation.steps)
+            return self._diagnosis.of_error(error, check, case, conversation.steps)
         finally:
             self._steps = conversation.steps
         return PASSED
 
-    def _compare(self, observed: object, tolerance: float, check: Check, case: Case) -> None:
-        try:
-            assert_close(observed, case.expected[check], tolerance=tolerance)
-        except Mismatch as error:
-            if case.values:
-                raise
-            # With no input to vary, the expected value is the whole solution.
-            message = f"It is {kind_of(observed)}, and not what the solution gives."
-            raise Mismatch(message, error.symptom) from None
 
-    def _failure(
-        self, error: BaseException, check: Check, case: Case, steps: list[Step]
-    ) -> Verdict:
-        if isinstance(error, AnswerRaised):
-            return self._raised(error.raised, self._example(check, case, steps))
-        if isinstance(error, Mismatch):
-            message, symptom = str(error), error.symptom
-        elif isinstance(error, AssertionError):
-            message, symptom = str(error) or "The claim does not hold.", f"failed {check.name}"
-        elif self._is_answers_fault(error, check, case, steps):
-            results = [step.result for step in steps]
-            result = f", which is {kind_of(results[-1])}" if results else ""
-            advice = " Is a `return` missing?" if results and results[-1] is None else ""
-            message = f"The check could not use the result{result} ({error}).{advice}"
-            symptom = "returned the wrong kind of value"
-        else:
-            return _grader_error(locate(error, self._setting.assignment.folder))
-        return Verdict("failed", message, symptom, self._example(check, case, steps))
-
-    def _is_answers_fault(
-        self, error: BaseException, check: Check, case: Case, steps: list[Step]
-    ) -> bool:
-        """A check that breaks on the solution too is at fault itself."""
-        solution = self._setting.solution
-        if solution.is_present and not self._stand_ins:
-            return solution.passes(self._signature, check, case)
-        got_a_value = bool(steps) or self._signature.parameters is None
-        return got_a_value and isinstance(error, _BAD_VALUE)
-
-    def _raised(self, raised: m.Raised, example: str | None) -> Verdict:
-        outline, name = self._setting.outline, self._signature.name
-        if raised.kinds[0] == "NotImplementedError":
-            culprit = raised.function or name
-            if culprit.partition(".")[0] == name:
-                return Verdict("missing", f"`{culprit}` is not written yet.", "left it unwritten")
-            message = f"It calls `{culprit}`, which is not written yet."
-            return Verdict("error", message, f"needed {culprit}")
-        if outline.is_knock_on(raised):
-            return Verdict("error", outline.explain(raised), "needed a cell that failed")
-        symptom = f"raised {raised.kinds[0]}"
-        return Verdict("error", outline.explain(raised), symptom, example, raised)
-
-    def _untested(self, check: Check, group: Group) -> Verdict:
-        """Nothing passes by default."""
-        solution = self._setting.solution
-        if solution.is_present and not self._stand_ins and self._steps:
-            for case in group.cases:
-                if solution.passes(self._signature, check, case):
-                    return Verdict("failed", "The claim could not be tested on these results.")
-        return _grader_error(f"`{check.name}` tested the answer on none of its cases.")
-
-    def _look_at(self, found: m.Definition) -> None:
-        """Replace the failures with their common cause, where the definition shows one."""
-        name = self._signature.name
-        raised = next((v.raised for v in self.verdicts.values() if v.raised), None)
-        if found.type_name is None:
-            absence = self._setting.outline.absence(name, self._setting.assignment.names)
-            verdict = Verdict("missing", absence, "did not define it")
-        elif found.stub:
-            verdict = Verdict("missing", f"`{name}` is not written yet.", "left it unwritten")
-        elif cause := misfit(self._signature, found, raised):
-            verdict = Verdict("failed", cause, MISFIT)
-        else:
-            return
-        if verdict.status == "missing":  # no other exercise can have caused that unseen
-            self.verdicts = dict.fromkeys(self._plan.exercise.checks, verdict)
-            self._is_tentative = False
-        for check, earlier in self.verdicts.items():
-            if earlier.status not in ("passed", "grader_error"):
-                self.verdicts[check] = verdict
-
-    def _give_up(self, fault: Fault) -> None:
-        """The checks that were not seen to hold on all their cases are lost."""
-        example = None
-        if self._running is None:
-            example = self._search(self._group.cases)
-        elif fault.sudden:
-            example = self._example(*self._running, self._steps)
-        advice = " Look for a loop that never ends." if fault.kind == "time" and example else ""
-        verdict = Verdict(
-            "timeout" if fault.is_timeout else "error",
-            f"`{self._signature.name}` {fault.what}.{advice}",
-            "ran out of time" if fault.is_timeout else fault.what,
-            example,
-        )
-        for check in self._plan.exercise.checks:
-            self.verdicts.setdefault(check, verdict)
-
-    def _search(self, cases: list[Case]) -> str | None:
-        """Repeat a lost batch one call at a time, to find the case that is to blame."""
-        step = None
-        names = self._signature.parameters or ()
-        try:
-            with self._setting.work.visit(_SEARCH_SHARE) as link, ExitStack() as stack:
-                conversation = self._converse(Conversation(link), stack)
-                for case in filter(lambda case: case.call, cases):
-                    args = tuple(case.values[name] for name in names)
-                    step = Step(self._signature.name, args, {})
-                    with suppress(AnswerRaised, Mismatch):
-                        conversation.call(m.NOTEBOOK, self._signature.name, step)
-        except Fault as fault:
-            if fault.sudden and step is not None:
-                return counterexample(self._signature, {}, [step])
-        return None
-
-    def _example(self, check: Check, case: Case, steps: list[Step]) -> str | None:
-        # Mutable values were copied for the check, and so are shown where a call uses them.
-        names = self._signature.parameters or ()
-        values = {
-            name: case.values[name]
-            for name in check.parameters
-            if name not in names and isinstance(case.values[name], np.ndarray | int | float | str)
-        }
-        return counterexample(self._signature, values, steps)
-
-
-def _grader_error(cause: str) -> Verdict:
-    message = "The check itself failed. That is not your mistake: tell your instructor."
-    return Verdict("grader_error", message, cause=cause)
+def _compare(observed: object, expected: object, tolerance: float, case: Case) -> None:
+    try:
+        assert_close(observed, expected, tolerance=tolerance)
+    except Mismatch as error:
+        if case.values:
+            raise
+        # With no input to vary, the expected value is the whole solution.
+        message = f"It is {kind_of(observed)}, and not what the solution gives."
+        raise Mismatch(message, error.symptom) from None

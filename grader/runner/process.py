@@ -13,7 +13,7 @@ from grader.errors import GraderError
 from grader.runner.launcher import Launcher
 from grader.runner.limits import MIB, Limits
 from grader.runner.policy import seatbelt_command
-from grader.runner.watch import TICK, Fault, Watch
+from grader.runner.watch import TICK, Fault, Watch, scratch_files
 from grader.wire import messages as m
 from grader.wire.channel import Channel, Closed, Garbled, from_student
 
@@ -97,6 +97,10 @@ class Process:
             except (Closed, OSError):
                 pass  # the first question on the new line finds it closed
         return Line(ours, self.watch)
+
+    def listing(self) -> set[tuple[int, int, int]]:
+        """Differs once a file in the scratch folder has been made, changed or removed."""
+        return {(s.st_ino, s.st_size, s.st_mtime_ns) for s in scratch_files(self.scratch)}
 
     def close(self) -> None:
         self.watch.kill()

@@ -10,7 +10,6 @@ from grader.runner.process import Line, Process, expect
 from grader.runner.watch import Fault
 from grader.wire import messages as m
 
-_SPARE_SHARE = 0.1
 _QUICK = 0.5
 """Seconds of work, beside which a fork or a replay costs little."""
 
@@ -39,6 +38,7 @@ class Session:
         self._spent = 0.0
         self._process: Process | None = None
         self._spare: Line | None = None
+        self._listing: object = None
 
     def __enter__(self) -> Self:
         try:
@@ -55,7 +55,7 @@ class Session:
     def visit(self, share: float = 1.0, *, used: bool = False) -> Iterator[Line]:
         """A line to the notebook's state, good for a `share` of an exercise's time.
 
-        With `used`, which `has_spare` must have allowed, it is the line of the last visit.
+        With `used`, which `spare_suits` must have allowed, it is the line of the last visit.
         """
         if self._spent > self._limits.submission_seconds:
             raise self._out_of_time()
@@ -69,20 +69,22 @@ class Session:
             yield self._spare
         except BaseException as error:
             self._drop_spare()
-            if isinstance(error, Fault) and not used:  # else a fresh visit will decide
+            if isinstance(error, Fault) and share == 1:  # else a full visit will decide
                 self._note(error)
             if not (isinstance(error, Fault) and error.is_timeout and process.watch.kill_others()):
                 self._discard()
             raise
         finally:
             self._spent += process.watch.spent
+            if self._process is not None and process.listing() != self._listing:
+                self._discard()  # copies share the folder, so only a replay restores it
 
-    def has_spare(self) -> bool:
-        """Whether the last visit was quick, and seems to have changed nothing."""
+    def spare_suits(self, name: str) -> bool:
+        """Whether the last visit was quick, and left nothing that the answer `name` could meet."""
         if self._spare is None or self._process is None or self._process.watch.spent > _QUICK:
             return False
-        with suppress(Fault), self.visit(used=True) as line:
-            return expect(m.Untouched, line.ask(m.Untouched())).is_so
+        with suppress(Fault), self.visit(_QUICK / self._limits.exercise_seconds, used=True) as line:
+            return expect(m.Suited, line.ask(m.Suits(name))).is_so
         return False
 
     def _drop_spare(self) -> None:
@@ -99,6 +101,7 @@ class Session:
             self._process = process = self._start()
             self._forkable = True
             if all(self._run(process, cell, charge) for cell in self._cells):
+                self._listing = process.listing()
                 return process
             self._discard()
             charge = True
@@ -149,10 +152,13 @@ class Session:
 class Spare:
     """The process that the last exercise used. Using it again saves a fork or a replay.
 
-    Something that `has_spare` cannot see may have changed in it, so a failure there proves nothing.
+    Something that `suits` cannot see may have changed in it, so a failure there proves nothing.
     """
 
     session: Session
 
+    def suits(self, name: str) -> bool:
+        return self.session.spare_suits(name)
+
     def visit(self, share: float = 1.0) -> AbstractContextManager[Line]:
-        return self.session.visit(share * _SPARE_SHARE, used=True)
+        return self.session.visit(share, used=True)

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -91,7 +91,7 @@ class Watch:
         if len(processes) > self._limits.processes:
             raise Fault("processes", f"started more than {self._limits.processes} processes")
         self._sample(processes)
-        self._check_scratch()
+        self._check_scratch(processes)
         self._sampled = time.monotonic()
 
     def _sample(self, processes: "list[psutil.Process]") -> None:
@@ -141,16 +141,15 @@ class Watch:
             return Fault("starved", "did not finish in time", sudden=False)
         return None
 
-    def _check_scratch(self) -> None:
-        files = size = 0
-        for folder, subfolders, names in os.walk(self._scratch):
-            for name in subfolders + names:
-                with suppress(OSError):
-                    size += os.lstat(Path(folder, name)).st_size
-                files += 1
-                if size > self._scratch_bytes or files > _MAX_FILES:
-                    amount = f"{self._limits.scratch_mib} MiB or {_MAX_FILES:,} files"
-                    raise Fault("scratch", f"wrote more than {amount}")
+    def _check_scratch(self, processes: "list[psutil.Process]") -> None:
+        sizes = {s.st_ino: s.st_size for s in scratch_files(self._scratch)}
+        for process in processes:  # a file that is deleted but open still takes its room
+            with suppress(OSError):
+                opened = [link.stat() for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+                sizes |= {s.st_ino: s.st_size for s in opened if s.st_nlink == 0}
+        if sum(sizes.values()) > self._scratch_bytes or len(sizes) > _MAX_FILES:
+            amount = f"{self._limits.scratch_mib} MiB or {_MAX_FILES:,} files"
+            raise Fault("scratch", f"wrote more than {amount}")
 
     def _members(self) -> "list[psutil.Process]":
         import psutil
@@ -194,6 +193,19 @@ class Watch:
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, number)
+
+
+def scratch_files(scratch: Path) -> Iterator[os.stat_result]:
+    """Up to one more than a notebook may have."""
+    pending, count = [str(scratch)], 0
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                yield entry.stat(follow_symlinks=False)
+                if (count := count + 1) > _MAX_FILES:
+                    return
 
 
 def _each(processes: "list[psutil.Process]", act: "Callable[[psutil.Process], None]") -> None:

@@ -5,9 +5,10 @@ import inspect
 import linecache
 import re
 import socket
+import sys
 import textwrap
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -62,14 +63,22 @@ def definition(name: str, namespace: dict[str, Any]) -> Definition:
         return Definition(None)
     value = namespace[name]
     found = Definition(clip(type(value).__name__), callable(value), value is None or value is ...)
-    with suppress(TypeError, ValueError):
-        found.parameters = [clip(p) for p in inspect.signature(value).parameters][:MAX_NAMES]
+    with suppress(Exception):
+        found.parameters = [clip(p) for p in signature(value).parameters][:MAX_NAMES]
     # Reading the source is slow, and is needless for a function that uses names and raises nothing.
     if inspect.isfunction(value) and _PLACEHOLDERS.search(" ".join(value.__code__.co_names)):
         with suppress(OSError, SyntaxError):
             node = ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
             found.stub = isinstance(node, ast.FunctionDef) and _is_stub(node)
     return found
+
+
+def signature(function: Callable[..., object]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):  # which would evaluate annotations, and fail on unknown names
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.STRING)
+    return inspect.signature(function)
 
 
 def _is_stub(function: ast.FunctionDef) -> bool:

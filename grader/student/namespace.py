@@ -1,20 +1,25 @@
 """Answers the judge's questions about what a notebook defined."""
 
+import operator
 from collections.abc import Callable
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from grader.student import describe
 from grader.wire import messages as m
+from grader.wire.standard import nearest_exception
 from grader.wire.values import pack, pack_call, unpack, unpack_call
 
 _BATCH_BYTES = 8 << 20
+_OPERATIONS = SimpleNamespace(
+    len=len, str=str, setattr=setattr, getitem=operator.getitem, iter=iter, next=next
+)
 
 
 class Namespace:
     def __init__(self, module: ModuleType, call_back: Callable[[m.Call], m.Reply]) -> None:
         self._names = vars(module)
-        self._objects: list[Any] = [module]  # messages.NOTEBOOK is the first reference
+        self._objects: list[Any] = [module, _OPERATIONS]  # m.NOTEBOOK and m.OPERATIONS
         self._call_back = call_back
 
     def answer(self, question: m.Question) -> m.FromStudent:
@@ -70,7 +75,7 @@ class Namespace:
         def function(*args: object, **kwargs: object) -> object:
             reply = self._call_back(pack_call(ref, None, args, kwargs, self._refer))
             if isinstance(reply, m.Raised):
-                raise ValueError(f"the function that you called raised {reply.message}")
+                raise nearest_exception(reply.kinds)(reply.message)
             return unpack(reply.value, self._callback)
 
         return function

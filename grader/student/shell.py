@@ -32,6 +32,7 @@ class Shell(InteractiveShell):
     compile: _Compiler
     _remarks: list[str]
     _statements: list[ast.stmt]
+    _swallowed: BaseException | None
     _blank_lines = 0
 
     @classmethod
@@ -48,7 +49,7 @@ class Shell(InteractiveShell):
         return shell
 
     def run(self, cell: RunCell) -> CellDone:
-        self._remarks, self._statements = [], []
+        self._remarks, self._statements, self._swallowed = [], [], None
         self.compile.file = describe.cell_file(cell.number)
         # IPython drops leading blank lines, but the student counts them.
         self._blank_lines = cell.source.count("\n", 0, len(cell.source) - len(cell.source.lstrip()))
@@ -60,7 +61,8 @@ class Shell(InteractiveShell):
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close("all")  # as the inline backend does
 
-        error = result.error_before_exec or result.error_in_exec
+        error = result.error_before_exec or result.error_in_exec or self._swallowed
+        self._swallowed = None
         names = list(describe.bindings(self._statements))[:MAX_NAMES]
         return CellDone(
             None if error is None else describe.exception(error, self.user_ns),
@@ -97,8 +99,6 @@ class Shell(InteractiveShell):
         self._remarks.append("an install command was skipped. Nothing is installed while grading.")
 
     def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
-        if magic_name == "matplotlib":
-            return None
         if magic_name == "timeit":
             line = _once(line)
         return super().run_line_magic(magic_name, line, _stack_depth + 1)
@@ -108,14 +108,16 @@ class Shell(InteractiveShell):
             line = _once(line)
         return super().run_cell_magic(magic_name, line, cell)  # type: ignore[no-untyped-call]
 
+    def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
+        return None, "agg"
+
     def ask_exit(self) -> NoReturn:
         raise SystemExit
 
     def showtraceback(self, *args: Any, **kwargs: Any) -> None:
-        pass
+        self._swallowed = sys.exception()  # under `%%capture` the cell itself does not fail
 
-    def showsyntaxerror(self, *args: Any, **kwargs: Any) -> None:
-        pass
+    showsyntaxerror = showtraceback
 
     def _tee(self, channel: str) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()  # IPython would keep every printed line in memory

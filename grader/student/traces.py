@@ -1,36 +1,64 @@
-"""Whether an answer has left anything behind that a later answer could pick up."""
+"""Whether an answer would behave here as in a fresh copy, after other answers have run."""
 
+import os
 import random
 import sys
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-_SMALL = 1 << 16
+_IMMUTABLE = (bool, int, float, complex, str, bytes, range, type(None), np.float64, np.int64)
 
 
 class Snapshot:
-    """Sees names, containers, small arrays, imports and random state, but nothing deeper."""
-
     def __init__(self, names: dict[str, Any]) -> None:
         self._names = names
-        self._values = list(names.values())  # held, so that no new value can take an old id
+        modules = [vars(value) for value in names.values() if type(value) is ModuleType]
+        self._namespaces = [names, *modules]
+        # Held, so that no new value can take an old one's id.
+        self._values = [list(namespace.values()) for namespace in self._namespaces]
         self._state = self._now()
 
-    def is_current(self) -> bool:
-        return self._now() == self._state
+    def suits(self, name: str) -> bool:
+        """Nothing was rebound, imported or drawn, and `name` reaches nothing else that changes."""
+        return self._is_constant(self._names.get(name), set()) and self._now() == self._state
 
     def _now(self) -> object:
         _, key, *position = np.random.get_state()
         chance = random.getstate(), np.asarray(key).tobytes(), position
-        return list(map(_outline, self._names.values())), len(sys.modules), chance
+        bindings = [list(map(id, namespace.values())) for namespace in self._namespaces]
+        return bindings, len(sys.modules), chance
+
+    def _is_constant(self, value: Any, seen: set[int]) -> bool:
+        if type(value) in _IMMUTABLE or id(value) in seen:
+            return True
+        seen.add(id(value))
+        if type(value) is tuple:
+            return all(self._is_constant(item, seen) for item in value)
+        if type(value) is not FunctionType or value.__globals__ is not self._names:
+            return _is_from_library(value)
+        if value.__closure__ or value.__dict__ or value.__kwdefaults__:
+            return False
+        used = _names_in(value.__code__)
+        if not used.isdisjoint(("globals", "eval", "exec", "default_rng", "__globals__")):
+            return False
+        reached = (value.__defaults__, *(self._names.get(name) for name in used))
+        return all(self._is_constant(item, seen) for item in reached)
 
 
-def _outline(value: object) -> object:
-    if isinstance(value, dict | list | set):
-        return id(value), len(value)
-    if isinstance(value, np.ndarray) and value.nbytes <= _SMALL:
-        return id(value), value.tobytes()
-    if isinstance(value, np.random.Generator):
-        return id(value), repr(value.bit_generator.state)
-    return id(value)
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(const) for const in code.co_consts if isinstance(const, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _is_from_library(value: object) -> bool:
+    """A module that is not the student's, or a function or class under its own name in one."""
+    module = value
+    if type(value) is not ModuleType:
+        module = sys.modules.get(str(getattr(value, "__module__", None)))
+        if module is None or vars(module).get(getattr(value, "__name__", "")) is not value:
+            return False
+    home = vars(module)
+    file = home.get("__file__") or ""
+    return home["__name__"] != "__main__" and not file.startswith(os.environ["HOME"])

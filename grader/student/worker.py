@@ -1,5 +1,6 @@
 """The life of one student's process: be confined, run cells, answer questions."""
 
+import io
 import os
 import random
 import socket
@@ -15,6 +16,8 @@ from grader.student.shell import Shell
 from grader.student.traces import Snapshot
 from grader.wire import messages as m
 from grader.wire.channel import Channel, from_judge
+
+_FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedRandom)
 
 
 def work(sock: socket.socket, shell: Shell) -> NoReturn:
@@ -65,15 +68,21 @@ class _Worker:
                     return message
                 case m.RunCell():
                     done = self.shell.run(message)
-                    done.forkable = hasattr(os, "fork") and len(sys._current_frames()) == 1
+                    done.forkable = self.is_forkable()
                     self.send(done)
                 case m.Fork():
                     self.fork()
-                case m.Untouched():
-                    self.send(m.Untouched(self.before is None or self.before.is_current()))
+                case m.Suits():
+                    self.send(m.Suited(self.before is None or self.before.suits(message.name)))
                 case m.Call() | m.Batch() | m.Get() | m.Bind() | m.Describe():
                     self.before = self.before or Snapshot(self.shell.user_ns)
                     self.send(self.namespace.answer(message))
+
+    def is_forkable(self) -> bool:
+        """A fork would lack other threads, and would share its place in an open file."""
+        files = [value for value in self.shell.user_ns.values() if type(value) in _FILES]
+        is_alone = len(sys._current_frames()) == 1
+        return hasattr(os, "fork") and is_alone and all(file.closed for file in files)
 
     def send(self, message: m.Message) -> None:
         if os.getpid() != self.pid:

@@ -61,7 +61,8 @@ class _Tap:
 
     @contextmanager
     def visit(self, share: float = 1.0) -> Iterator["_Tap"]:
-        with self.session.visit(share * self.share) as self._line:
+        self.exchanges.clear()  # of a visit that was given up
+        with self.session.visit(self.share) as self._line:
             for change in self.changes:
                 done = self._line.ask(change)
                 if isinstance(done, m.CellDone) and done.error:  # the solution must not stand in

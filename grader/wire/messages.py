@@ -11,6 +11,8 @@ MAX_NAMES = 2000
 MAX_BATCH = 200
 NOTEBOOK = 0
 """The reference to the notebook's own namespace."""
+OPERATIONS = 1
+"""The reference to `len`, `str` and the like, for use on the student's objects."""
 
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Texts = Annotated[list[Text], Meta(max_length=MAX_NAMES)]
@@ -59,10 +61,14 @@ class Fork(Message):
     """A socket follows. A copy of the process answers on it."""
 
 
-class Untouched(Message):
-    """Asks whether the answers so far have left the notebook's state as it was, and replies."""
+class Suits(Message):
+    """Would the answer `name` behave in this used process as in a fresh copy?"""
 
-    is_so: bool = False
+    name: str
+
+
+class Suited(Message):
+    is_so: bool
 
 
 class Call(Message):
@@ -128,7 +134,7 @@ class CellDone(Message):
     """Those of them that are functions or classes."""
     remarks: Texts
     forkable: bool = False
-    """No other thread is alive, so a fork would be a true copy."""
+    """No other thread is alive and no file is open, so a fork would be a true copy."""
 
 
 class Definition(Message):
@@ -141,5 +147,5 @@ class Definition(Message):
 
 Reply = Returned | Raised
 Question = Call | Batch | Get | Bind | Describe
-FromJudge = Start | RunCell | Fork | Untouched | Question | Reply
-FromStudent = Started | CellDone | Untouched | Results | Definition | Call | Reply
+FromJudge = Start | RunCell | Fork | Suits | Question | Reply
+FromStudent = Started | CellDone | Suited | Results | Definition | Call | Reply

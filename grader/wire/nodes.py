@@ -50,6 +50,10 @@ class Array(_Tagged):
     """None for float64, which so skips the pattern."""
 
 
+class Standard(_Tagged):
+    parts: "Node"
+
+
 class Pandas(_Tagged):
     parts: "Node"
 
@@ -73,6 +77,7 @@ Node = (
     | Bytes
     | Floats
     | Array
+    | Standard
     | Pandas
     | Ref
     | None

@@ -1,5 +1,6 @@
 """pandas objects as tuples of arrays and lists. pandas is imported only when one turns up."""
 
+import re
 import warnings
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 from grader.wire.messages import WireError
 
 _BITS = (8, 16, 32, 64)
-_LISTED_DTYPES = {"object", "category", "str", "string", "boolean", "Float32", "Float64"} | {
+_LISTED_DTYPES = {"object", "str", "string", "boolean", "Float32", "Float64"} | {
     f"{kind}{bits}" for kind in ("Int", "UInt") for bits in _BITS
 }
+_ZONE = re.compile(r"(?!dateutil)[\w+:/-]{1,64}")  # pandas takes a dateutil zone for a path
 _MAX_COLUMNS = 10_000
 
 
@@ -23,8 +25,12 @@ def take_apart(value: object) -> tuple[Any, ...] | None:
         return ("frame", _index(value.index), _index(value.columns), columns)
     if isinstance(value, pd.Series):
         return ("series", _index(value.index), value.name, _column(value))
-    if isinstance(value, pd.Index):
-        return ("index", _index(value))
+    if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
+        return ("list", value.tolist())
+    if isinstance(value, pd.Timedelta):
+        return ("timedelta", value.value)
+    if isinstance(value, pd.Period):
+        return ("period", value.ordinal, value.freqstr)
     if value is pd.NA or value is pd.NaT:
         return ("missing",)
     if isinstance(value, pd.Timestamp):
@@ -42,10 +48,17 @@ def put_together(parts: Any) -> object:
         raise WireError("it is not a table that can be graded") from error
 
 
-def _column(values: Any) -> tuple[Any, str]:
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
-        return (values.to_numpy(), "")
-    return (values.tolist(), values.dtype.name if values.dtype.name in _LISTED_DTYPES else "object")
+def _column(values: Any) -> tuple[Any, ...]:
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return ("array", values.to_numpy())
+    if dtype.name == "category":
+        return ("category", values.tolist(), dtype.categories.tolist(), bool(dtype.ordered))
+    if getattr(dtype, "tz", None) is not None:
+        return ("zoned", values.array.tz_convert(None).to_numpy(), str(dtype.tz))
+    if dtype.name.startswith("period"):
+        return ("array", values.tolist())
+    return ("listed", values.tolist(), dtype.name if dtype.name in _LISTED_DTYPES else "object")
 
 
 def _index(index: Any) -> list[tuple[Any, Any]]:
@@ -55,10 +68,19 @@ def _index(index: Any) -> list[tuple[Any, Any]]:
 def _build(parts: Any) -> object:
     import pandas as pd
 
-    def column(values: Any, dtype: str) -> Any:
-        if not isinstance(values, list | np.ndarray) or dtype not in {"", *_LISTED_DTYPES}:
-            raise ValueError(dtype)
-        return pd.Series(values, dtype=dtype or None)
+    def column(*parts: Any) -> Any:
+        match parts:
+            case ("array", list() | np.ndarray() as values):
+                return pd.Series(values)
+            case ("category", list(values), list(categories), bool(ordered)):
+                return pd.Series(pd.Categorical(values, categories, ordered))
+            case ("zoned", np.ndarray() as values, str(zone)) if _ZONE.fullmatch(zone):
+                times = pd.DatetimeIndex(values, tz="UTC").tz_convert(zone)
+                times.tz_localize(None)  # raises now, and not in a check, for a year out of range
+                return pd.Series(times)
+            case ("listed", list(values), str(dtype)) if dtype in _LISTED_DTYPES:
+                return pd.Series(values, dtype=dtype)
+        raise ValueError("unknown kind")
 
     def index(levels: Any) -> Any:
         built = [pd.Index(column(*values), name=name) for name, values in levels[:32]]
@@ -75,8 +97,12 @@ def _build(parts: Any) -> object:
             series = column(*values).set_axis(index(rows))
             series.name = name
             return series
-        case ("index", levels):
-            return index(levels)
+        case ("list", list(items)):
+            return items
+        case ("timedelta", int(nanoseconds)):
+            return pd.Timedelta(nanoseconds)
+        case ("period", int(ordinal), str(frequency)):
+            return pd.Period(ordinal=ordinal, freq=frequency[:16])
         case ("missing",):
             return pd.NA
         case ("timestamp", str(text)):

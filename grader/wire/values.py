@@ -3,13 +3,14 @@
 import math
 import numbers
 import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, ItemsView, KeysView, ValuesView
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from grader.wire import nodes, tables
+from grader.wire import nodes, standard, tables
 from grader.wire.messages import MAX_BLOB, MAX_TREE, Call, Packed, WireError
 from grader.wire.nodes import Node
 
@@ -50,7 +51,7 @@ def unpack(packed: Packed, resolve: Resolve = _refuse_ref) -> Any:
     """Decode a value, or raise WireError. `resolve` makes the stand-in for a reference."""
     try:
         return _Unpacker(packed.blob, resolve).value(_decode(packed.tree), 0)
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise WireError("it is malformed") from error
 
 
@@ -78,10 +79,21 @@ class _Packer:
     def node(self, value: Any, depth: int) -> Node:
         if depth > MAX_DEPTH:
             raise WireError(_TOO_DEEP)
-        if isinstance(value, np.ndarray):
-            return self.array(np.asarray(value), depth)
+        if type(value) is np.ndarray:
+            return self.array(value, depth)
         if value is None or value is True or value is False:
             return value
+        if type(value) not in (tuple, float, int, str, list, dict):
+            if parts := standard.take_apart(value):
+                return nodes.Standard(self.node(parts, depth + 1))
+            if type(value).__module__ == "__main__" and isinstance(
+                value, list | dict | set | deque
+            ):
+                return self.reference(value)  # the student's own class, with its own methods
+        if isinstance(value, np.ndarray):
+            if getattr(value, "mask", np.False_).any():
+                value = value.astype(float).filled(np.nan)  # type: ignore[attr-defined]
+            return self.array(np.asarray(value), depth)
         if isinstance(value, tuple):
             return nodes.Items("tuple", self.items(value, depth))
         if isinstance(value, dict):
@@ -89,10 +101,10 @@ class _Packer:
         if isinstance(value, str):
             self.reserve(tree=len(value))
             return str.__str__(value)
-        if isinstance(value, list | range):
+        if isinstance(value, list | range | deque | KeysView | ValuesView | ItemsView):
             self.reserve(tree=len(value) // 8)
             if len(value) > 16 and all(isinstance(item, float) for item in value):
-                self.attach(np.array(value, "<f8"))
+                self.attach(np.fromiter(value, _FLOAT))
                 return nodes.Floats(len(value))
             return nodes.Items("list", self.items(value, depth))
         if isinstance(value, np.datetime64 | np.timedelta64):
@@ -101,13 +113,16 @@ class _Packer:
             return bool(value)
         if isinstance(value, numbers.Complex):
             return _number(value)
-        if isinstance(value, set | frozenset):
+        if isinstance(value, set):
             return nodes.Items("set", self.items(sorted(value, key=repr), depth))
         if isinstance(value, bytes):
             self.attach(np.frombuffer(value, "u1"))
             return nodes.Bytes(len(value))
         if "pandas" in sys.modules and (parts := tables.take_apart(value)) is not None:
             return nodes.Pandas(self.node(parts, depth + 1))
+        return self.reference(value)
+
+    def reference(self, value: object) -> Node:
         return nodes.Ref(self.refer(value), type(value).__name__[:100])
 
     def items(self, values: Any, depth: int) -> list[Node]:
@@ -175,6 +190,8 @@ class _Unpacker:
                 return self.array((node.size,), "u1").tobytes()
             case nodes.Floats():
                 return self.array((node.size,)).tolist()
+            case nodes.Standard():
+                return standard.put_together(self.value(node.parts, depth + 1))
             case nodes.Pandas():
                 return tables.put_together(self.value(node.parts, depth + 1))
             case nodes.Ref():

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,6 +40,10 @@ def test_relative_error_decides_at_any_scale(X, power):
         (FRAME[["kind", "small", "big"]], FRAME),
         (pd.Series([1, 2]), [1.0, 2.0]),
         (10**30, 10**30),
+        (8e307, 8e307),
+        (np.array([["a"], ["b"]]), np.array([["a"], ["b"]])),
+        ([Fraction(1, 2)], [0.5]),
+        (0.5, Fraction(1, 2)),
     ],
 )
 def test_passes(actual, expected):
@@ -69,6 +75,9 @@ def test_passes(actual, expected):
         (10**9 + 1, 10**9, "The result"),
         (10**30 + 1, 10**30, "The result"),
         (2**60 + 1, 2**60, "The result"),
+        ([2**60, 1], [2**60 + 1, 1], "Value 1"),
+        ([*range(10**5), 1], [*range(10**5), 2], "The result"),
+        (4e307, 8e307, "The result"),
         (10**400, 1.0, "The result"),
         ((1e9, 2e-3), (1e9, 1e-3), "Value 2"),
         ({"a": 1}, {"b": 1}, "keys"),

@@ -157,6 +157,13 @@ ROWS = {
         ],
         BOTH,
     ),
+    "pylab": Row(["%pylab inline", DOUBLE, GRAM], BOTH),
+    "captured-failure": with_cell("%%capture\n1 / 0", "Cell 3 stopped at line 1: ZeroDivision"),
+    "cell-hides-files": with_cell(
+        "import tempfile, time\nheld = [tempfile.TemporaryFile() for _ in range(4)]\n"
+        "for file in held: file.write(bytes(4 << 20))\ntime.sleep(0.3)",
+        "Cell 3 wrote more than 5 MiB",
+    ),
     "pip-magic": with_cell("%pip install numpy", "Cell 3: an install command was skipped"),
     "pip-shell": with_cell("!pip install -q numpy", "Cell 3: an install command was skipped"),
     "download": with_cell(

@@ -14,7 +14,8 @@ CHECKS = (
         from hypothesis import strategies as st
 
         longest = Exercise("longest(words, x)", given={
-            "words": st.lists(st.text(), min_size=2), "x": st.floats(-9, 9) | st.integers()})
+            "words": st.sets(st.text(), min_size=4).map(list),
+            "x": st.floats(-9, 9) | st.integers()})
 
         @longest.check()
         def is_longest(longest, words, x):

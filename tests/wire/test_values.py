@@ -1,6 +1,5 @@
 import socket
 from contextlib import suppress
-from fractions import Fraction
 
 import msgspec
 import numpy as np
@@ -20,6 +19,12 @@ keys = st.none() | st.booleans() | st.integers() | st.text() | st.binary()
 leaves = (
     keys
     | st.floats()
+    | st.fractions()
+    | st.decimals(allow_nan=False)
+    | st.dates()
+    | st.datetimes()
+    | st.timedeltas()
+    | st.frozensets(st.integers(0, 3))
     | st.complex_numbers()
     | st.lists(st.floats(), min_size=17, max_size=20)
     | arrays.arrays(
@@ -60,7 +65,9 @@ def test_plain_data_round_trips(value):
         (np.float32(0.5), 0.5),
         (np.bool_(True), True),
         (np.int8(3), 3),
-        (Fraction(1, 4), 0.25),
+        ({1: 2}.keys(), [1]),
+        (pd.Index(["a"]), ["a"]),
+        (np.ma.array([1, 2], mask=[0, 1]), np.array([1, np.nan])),
         (range(2), [0, 1]),
         (np.array([1, "a"], object), [1, "a"]),
         (np.arange(6.0).reshape(2, 3).T, np.array([[0.0, 3], [1, 4], [2, 5]])),
@@ -75,7 +82,9 @@ FRAME = pd.DataFrame(
     {
         "x": [1.5, np.nan, 3.0],
         "n": pd.array([1, None, 3], "Int64"),
-        "kind": pd.Categorical(["a", "b", "a"]),
+        "kind": pd.Categorical(["a", "b", "a"], ["c", "b", "a"], ordered=True),
+        "zoned": pd.date_range("2020-01-01", periods=3, tz="Europe/Oslo"),
+        "month": pd.period_range("2020-01", periods=3, freq="M"),
         "text": ["p", None, "r"],
         "day": pd.date_range("2020-01-01", periods=3),
     },
