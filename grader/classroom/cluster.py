@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
 from itertools import islice
@@ -106,24 +106,24 @@ class Cluster(AbstractContextManager["Cluster"]):
                 future.add_done_callback(finished.put)
             if not running:
                 return
-            future = self._next(finished)
+            future = self._await(finished.get)
             entry, submission = running.pop(future.key)
             if future.cancelled():
                 raise CancelledError
             try:
-                report = future.result()
+                report = self._await(future.result)  # it is lost if its worker dies just now
             except (distributed.KilledWorker, remote.JudgeDied) as error:
                 judge = Judge(self._assignment, Runner.unconfined(self._launcher), seed)
                 report = judge.failed(f"It could not be graded on the cluster: {error}")
             keep(entry, submission, report)
             yield entry
 
-    def _next(self, finished: SimpleQueue[Any]) -> Any:
+    def _await(self, get: Callable[..., Any]) -> Any:
         """Dask itself would wait for ever for a worker to come back."""
         last_seen = time.monotonic()
         while time.monotonic() - last_seen < _WORKER_WAIT_SECONDS:
-            with suppress(Empty):
-                return finished.get(timeout=1)
+            with suppress(Empty, TimeoutError):
+                return get(timeout=min(_WORKER_WAIT_SECONDS, 30))
             if self._threads():
                 last_seen = time.monotonic()
         raise GraderError(f"The cluster has had no worker for {_WORKER_WAIT_SECONDS} s. {_RESUMES}")

@@ -44,7 +44,16 @@ IMPATIENT = """
         return usual(*args)
 
     cluster.Cluster.grade = grade
-    main()
+"""
+KILLS_BEFORE_FETCHING = """
+    import os, signal, distributed
+
+    def result(future, timeout=None, usual=distributed.Future.result):
+        if future.key.startswith("grade-") and doomed:
+            os.kill(doomed.pop(), signal.SIGKILL)
+        return usual(future, timeout)
+
+    distributed.Future.result = result
 """
 CHECKS = '''
     import os
@@ -130,12 +139,16 @@ def test_a_run_stops_when_no_worker_is_left_and_refuses_workers_that_differ(
     doomed, _ = node("doomed", address)
     out = tmp_path / "results"
     command = "run", tmp_path / "hw", tmp_path / "class", "--out", out, "--cluster", address
+    script = f"{dedent(IMPATIENT)}\nmain()"
     with subprocess.Popen(
-        [sys.executable, "-P", "-c", dedent(IMPATIENT), *command], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-P", "-c", script, *command], stderr=subprocess.PIPE, text=True
     ) as run:
         wait_for_reports(run, out, 2)
         doomed.kill()
-        assert "no worker for 1 s" in run.communicate(timeout=120)[1]
+        try:
+            assert "no worker for 1 s" in run.communicate(timeout=120)[1]
+        finally:
+            run.kill()
     assert run.returncode == 3
     kept = reports(out)
     assert 2 <= len(kept) < 16
@@ -147,6 +160,18 @@ def test_a_run_stops_when_no_worker_is_left_and_refuses_workers_that_differ(
     assert "workers differ in sample-1.0" in grade(*command, expect=2).stderr
     assert all(report["status"] != "grader_error" for report in reports(out).values())
     assert kept.items() <= reports(out).items()
+
+
+@needs_dask
+def test_a_run_stops_when_the_last_worker_dies_with_a_finished_report(tmp_path, node):
+    assignment(tmp_path / "hw")
+    mixed_class(tmp_path / "class", 2)
+    _, address = node("scheduler")
+    doomed, _ = node("doomed", address)
+    script = f"{dedent(IMPATIENT + KILLS_BEFORE_FETCHING)}\ndoomed = [{doomed.pid}]\nmain()"
+    command = sys.executable, "-P", "-c", script, "run", "hw", "class", "--cluster", address
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, "no worker for 1 s" in done.stderr) == (3, True), done.stderr
 
 
 def test_without_dask_the_extra_is_named(tmp_path):
