@@ -183,6 +183,17 @@ class Lane:
         return self._worker.call(f"grader.service.bench:{function}", *args)
 
 
+def _follow_marks(queue: Queue) -> None:
+    """`grade export` reads the results folder without asking the service."""
+    while not queue.stopping.wait(1):
+        for offering in queue.offerings.values():
+            try:
+                offering.follow_marks()
+            except Exception as error:
+                log.error("The results of %s are out of date. %s", offering.name, error)
+                queue.stopping.wait(_PAUSE_SECONDS)
+
+
 def start_lanes(queue: Queue, private: tuple[Path, ...] | None, jobs: int) -> None:
     """They end with this process. Whatever they were grading is then still in the queue."""
     lanes = [Lane(queue, private, makes_handouts=k == 0) for k in range(jobs)]
@@ -190,3 +201,4 @@ def start_lanes(queue: Queue, private: tuple[Path, ...] | None, jobs: int) -> No
         list(pool.map(Lane.prove, lanes))
     for lane in lanes:
         threading.Thread(target=lane.run, daemon=True).start()
+    threading.Thread(target=_follow_marks, args=[queue], daemon=True).start()

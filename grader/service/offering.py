@@ -43,6 +43,7 @@ class Offering:
         self._folder = data / "results" / self.name
         self._lock = threading.RLock()
         self._adopt(assignment)
+        self._followed = self.marks
         self.settle(store.students)
 
     def reload(self) -> None:
@@ -89,6 +90,12 @@ class Offering:
                 self._marks_problem = str(error)
             self._marks_time = time
         return self._marks_problem
+
+    def follow_marks(self) -> None:
+        """A weight or an extension that is typed into the file may change which attempt is best."""
+        if self.rules.counts == "best" and (marks := self.marks) != self._followed:
+            self.settle(self._store.students)
+            self._followed = marks
 
     def _marks_modified(self) -> int | None:
         with suppress(FileNotFoundError):

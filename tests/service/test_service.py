@@ -16,6 +16,8 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from grader.classroom.results import Results
+from tests.classroom.classes import wait_until
 from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, write
 from tests.service.serving import FAILS_IN_SECRET, RIGHT, WRONG, Served, course, multipart
 
@@ -24,7 +26,7 @@ STUDENTS = "ada ben cleo dev eli fay gus hal ivy jo kim lea max ned oda pia quin
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    assignments = {"hw": "", "ruled": "", "edited": ""}
+    assignments = {"hw": "", "ruled": "", "edited": "", "reweighed": ""}
     root = course(tmp_path_factory.mktemp("service"), assignments, STUDENTS.split())
     with Served(root, *assignments, "--max-mib", "1") as served:
         served.hand_in("ada", "hw", notebook(NUMPY, DOUBLE, "# ada's own words"))
@@ -180,6 +182,16 @@ def test_the_last_or_the_best_attempt_counts_but_never_an_unreadable_one(served)
     served.rules("ruled", counts="best")
     assert counted(served, "ruled", "fay") == "8"
     assert "pages in" in grade("feedback", served.root / "grade-data/results/ruled").stdout
+
+
+def test_the_best_attempt_follows_an_edit_of_the_marks_file(served):
+    served.rules("reweighed", counts="best")
+    for answer in (DOUBLE, GRAM):
+        served.hand_in("fay", "reweighed", notebook(NUMPY, answer))
+    folder = served.root / "grade-data/results/reweighed"
+    assert counted(served, "reweighed", "fay") == "5"
+    write(folder, {"marks.csv": "student,exercise,weight\n*,double,drop\n"})
+    wait_until(lambda: Results(folder).report("fay").final.score == 3)
 
 
 def test_uploads_at_once_cannot_pass_the_limit_on_attempts(served):
