@@ -27,6 +27,8 @@ def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overvi
     overview = Overview(results.reports())  # first, as it finds any fault in the marks
     folder = results.folder / STUDENT_PAGES
     folder.mkdir(exist_ok=True)
+    for page in {*folder.glob("*.html")} - {folder / f"{s}.html" for s in results.students()}:
+        page.unlink()  # of a student who was pruned
     workers, thread = ExitStack(), threading.local()
 
     def write(path: Path, template: str, **values: object) -> None:

@@ -12,6 +12,7 @@ from grader.submissions.model import Cell, Unreadable
 from grader.submissions.script import split_script
 
 _HAND_IN = "Hand in the .ipynb file itself: File > Download in Jupyter or Colab."
+_MOST_PARTS = 2_000_000
 _OTHER_LANGUAGES = {"r": "R", "ir": "R", "julia": "Julia", "octave": "Octave", "matlab": "MATLAB"}
 _LOOKALIKES = {
     rb"\A%PDF": "a PDF",
@@ -50,6 +51,8 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
     if name.lower().endswith(".py") and not re.match(rb'\s*\{\s*"', data):
         return split_script(_clean(data.decode(errors="replace")))
 
+    if len(data) > _MOST_PARTS and data.count(b"{") > _MOST_PARTS:  # each would take memory
+        raise Unreadable(f"{name} has over {_MOST_PARTS:,} parts. Clear its outputs, and save it.")
     notebook = _decode(name, data)
     if language := _other_language(notebook.metadata):
         raise Unreadable(f"{name} is written in {language}. Hand in a Python notebook.")

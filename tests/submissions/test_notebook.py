@@ -115,3 +115,8 @@ def test_no_heavy_library_is_imported():
     code = "import sys, grader.submissions.notebook; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"nbformat", "numpy", "IPython"} & set(modules)
+
+
+def test_millions_of_cells_are_refused_before_they_take_memory():
+    with pytest.raises(Unreadable, match="over 2,000,000 parts"):
+        read_cells("hw.ipynb", b'{"cells": [' + b"{}," * 3_000_000 + b"{}]}")
