@@ -34,7 +34,7 @@ def assert_close(
     the product of its factors' norms as `scale`. An expected zero is otherwise measured on the
     scale of the case's inputs. Tuples, dicts and pandas objects are compared part by part.
     """
-    if type(actual) is type(expected) is np.ndarray and _plainly_close(actual, expected, tolerance):
+    if _plainly_close(actual, expected, tolerance):
         return
 
     def compare(actual: Any, expected: Any, name: str) -> None:
@@ -65,10 +65,14 @@ def assert_close(
     compare(actual, expected, name)
 
 
-def _plainly_close(actual: NDArray[Any], expected: NDArray[Any], tolerance: float) -> bool:
-    """Most comparisons are of like arrays that agree, and need nothing else that follows."""
-    is_alike = actual.dtype == expected.dtype == float and actual.shape == expected.shape
-    return is_alike and norm(actual - expected) <= tolerance * norm(expected) < math.inf
+def _plainly_close(actual: Any, expected: Any, tolerance: float) -> bool:
+    """Most comparisons are of like floats that agree, and need nothing else that follows."""
+    if type(actual) is type(expected) is np.ndarray:
+        if not (actual.dtype.char == expected.dtype.char == "d" and actual.shape == expected.shape):
+            return False
+        return norm(actual - expected) <= tolerance * norm(expected) < math.inf
+    is_alike = isinstance(actual, float) and isinstance(expected, float)
+    return is_alike and abs(actual - expected) <= tolerance * abs(expected) < math.inf
 
 
 def lower(name: str) -> str:

@@ -1,5 +1,6 @@
 """One check on one case."""
 
+import operator
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -67,7 +68,7 @@ class _Sharing(Function):
         values, names = self._case.values, self._signature.parameters or ()
         if len(args) != len(names):
             return False
-        if all(arg is values[name] for arg, name in zip(args, names, strict=True)):
+        if all(map(operator.is_, args, map(values.get, names))):
             return True
         return self._conversation.pack(args) == call.arguments
 

@@ -36,14 +36,16 @@ class Solution(ExitStack):
         return self._assignment.solution is not None
 
     @contextmanager
-    def visit(self, share: float = 1.0) -> Iterator[Conversation]:
+    def visit(self, share: float = 1.0, only: str | None = None) -> Iterator[Conversation]:
+        """`only` names the one answer that will be asked, which may then spare a fork."""
         if self._session is None:
             assignment = self._assignment
             session = self._runner().open(
                 assignment.solution_cells(), assignment.solution_files(), assignment.settings.limits
             )
             self._session = self.enter_context(session)
-        with self._session.visit(share) as link:
+        used = only is not None and self._session.spare_suits(only)
+        with self._session.visit(share, used=used) as link:
             yield Conversation(link)
 
     def passes(self, signature: Signature, check: Check, case: Case) -> bool:
@@ -63,7 +65,7 @@ class Solution(ExitStack):
             try:
                 try:
                     self._observe(plan.exercise.signature, checks, group.cases, hasty=True)
-                except Fault:
+                except (Exception, Fault):
                     self._observe(plan.exercise.signature, checks, group.cases, hasty=False)
             except (Exception, Fault) as error:
                 raise UsageError(self._why(plan, error)) from error
@@ -71,7 +73,8 @@ class Solution(ExitStack):
     def _observe(
         self, signature: Signature, checks: list[Check], cases: list[Case], hasty: bool
     ) -> None:
-        with self.visit(HASTY_SHARE if hasty else 1) as conversation, np.errstate(all="ignore"):
+        visit = self.visit(HASTY_SHARE, signature.name) if hasty else self.visit()
+        with visit as conversation, np.errstate(all="ignore"):
             for case, shared in (prefetched if hasty else one_by_one)(conversation, cases):
                 for check in checks:
                     with suppress(UnsatisfiedAssumption):

@@ -1,5 +1,6 @@
 """Whether an answer would behave here as in a fresh copy, after other answers have run."""
 
+import operator
 import os
 import random
 import sys
@@ -14,21 +15,17 @@ _IMMUTABLE = (bool, int, float, complex, str, bytes, range, type(None), np.float
 class Snapshot:
     def __init__(self, names: dict[str, Any]) -> None:
         self._names = names
-        modules = [vars(value) for value in names.values() if type(value) is ModuleType]
-        self._namespaces = [names, *modules]
-        # Held, so that no new value can take an old one's id.
-        self._values = [list(namespace.values()) for namespace in self._namespaces]
-        self._state = self._now()
+        modules = {value for value in names.values() if type(value) is ModuleType}
+        self._bindings = [(space, list(space.values())) for space in (names, *map(vars, modules))]
+        self._state = _state()
 
     def suits(self, name: str) -> bool:
         """Nothing was rebound, imported or drawn, and `name` reaches nothing else that changes."""
-        return self._is_constant(self._names.get(name), set()) and self._now() == self._state
-
-    def _now(self) -> object:
-        _, key, *position = np.random.get_state()
-        chance = random.getstate(), np.asarray(key).tobytes(), position
-        bindings = [list(map(id, namespace.values())) for namespace in self._namespaces]
-        return bindings, len(sys.modules), chance
+        is_unchanged = _state() == self._state and all(
+            len(space) == len(values) and all(map(operator.is_, space.values(), values))
+            for space, values in self._bindings
+        )
+        return is_unchanged and self._is_constant(self._names.get(name), set())
 
     def _is_constant(self, value: Any, seen: set[int]) -> bool:
         if type(value) in _IMMUTABLE or id(value) in seen:
@@ -45,6 +42,11 @@ class Snapshot:
             return False
         reached = (value.__defaults__, *(self._names.get(name) for name in used))
         return all(self._is_constant(item, seen) for item in reached)
+
+
+def _state() -> object:
+    _, key, *position = np.random.get_state()
+    return len(sys.modules), random.getstate(), np.asarray(key).tobytes(), position
 
 
 def _names_in(code: CodeType) -> set[str]:
