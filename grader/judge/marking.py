@@ -24,6 +24,7 @@ class Marker:
         self._plans = plans
         self._can_stand_in = follow_through and setting.solution.is_present
         self._own: dict[Exercise, Verdicts] = {}
+        self._reach: dict[Exercise, list[str] | None] = {}
 
     def mark(self, exercise: Exercise) -> ExerciseResult:
         verdicts = self._unaided(exercise)
@@ -50,6 +51,7 @@ class Marker:
         if exercise not in self._own:
             trial = try_exercise(self._setting, self._plan(exercise)) if exercise.checks else None
             self._own[exercise] = _gated(trial.verdicts) if trial else {}
+            self._reach[exercise] = trial.reach if trial else None
         return self._own[exercise]
 
     def _follow_through(
@@ -60,7 +62,11 @@ class Marker:
                 f"This builds on `{failed[0].id}`, which also failed: fix that one first; the final"
                 " mark may be higher."
             )
-        trial = try_exercise(self._setting, self._plan(exercise), [other.id for other in failed])
+        reach = self._reach[exercise]
+        stand_ins = [other.id for other in failed if reach is None or other.id in reach]
+        if not stand_ins:
+            return own, None
+        trial = try_exercise(self._setting, self._plan(exercise), stand_ins)
         aided = _gated(trial.verdicts)
         is_sound = all(verdict.status != "grader_error" for verdict in aided.values())
         if not trial.used_stand_ins or not is_sound or _score(aided) < _score(own):

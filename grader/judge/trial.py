@@ -61,6 +61,8 @@ class Trial:
     ) -> None:
         self.verdicts: dict[Check, Verdict] = {}
         self.used_stand_ins: dict[str, None] = {}
+        self.reach: list[str] | None = None
+        """The global names that a failed answer can use, if they are known."""
         self.is_settled = self.had_fault = False
         self._exercise = plan.exercise
         self._manner = manner
@@ -119,6 +121,7 @@ class Trial:
     def _look_at_definition(self, conversation: Conversation) -> bool:
         """Replace the failures with their common cause, if any. True if there is no answer."""
         found = expect(m.Definition, conversation.link.ask(m.Describe(self._exercise.id)))
+        self.reach = found.reach
         raised = next((v.raised for v in self.verdicts.values() if v.raised), None)
         cause = self._diagnosis.of_definition(found, raised)
         if cause and cause.status == "missing":

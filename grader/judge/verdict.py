@@ -1,5 +1,6 @@
 """What became of one check, and whose fault a failure is."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +55,8 @@ class Diagnosis:
     def of_error(
         self, error: BaseException, check: Check, case: Case, steps: list[Step]
     ) -> Verdict:
-        example = self._example(check, case, steps)
+        said = "" if isinstance(error, AnswerRaised) else f"{error} {check.claim}"
+        example = self._example(check, case, steps, said)
         if isinstance(error, AnswerRaised):
             return self._raised(error.raised, example)
         if isinstance(error, Mismatch):
@@ -121,13 +123,13 @@ class Diagnosis:
         symptom = f"raised {raised.kinds[0]}"
         return Verdict("error", self.outline.explain(raised), symptom, example, raised)
 
-    def _example(self, check: Check, case: Case, steps: list[Step]) -> str | None:
-        # Mutable values were copied for the check, and so are shown where a call uses them.
-        names = self.signature.parameters or ()
+    def _example(self, check: Check, case: Case, steps: list[Step], said: str = "") -> str | None:
+        """The calls, and any other value of the case that is named in what was `said`."""
+        names = set(re.findall(r"\w+", said)).difference(self.signature.parameters or ())
         values = {
             name: case.values[name]
             for name in check.parameters
-            if name not in names and isinstance(case.values[name], np.ndarray | int | float | str)
+            if name in names and isinstance(case.values[name], np.ndarray | int | float | str)
         }
         return counterexample(self.signature, values, steps)
 

@@ -1,5 +1,6 @@
 """Feedback as text. It is styled; `click.echo` drops the styles where there is no terminal."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +26,7 @@ def feedback(report: Report) -> str:
         lines.append("")
     if report.status != "unreadable":
         lines += _exercises(report.exercises)
-    return "\n".join([*lines, *total(report)]).replace("\n\n\n", "\n\n")
+    return re.sub(r"\n{3,}", "\n\n", "\n".join([*lines, *total(report)]))
 
 
 def total(report: Report) -> list[str]:

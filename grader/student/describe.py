@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from grader.student.traces import reach
 from grader.wire.messages import MAX_NAMES, MAX_TEXT, Definition, Raised
 
 _PLACEHOLDERS = re.compile(r"^$|NotImplemented")
@@ -64,6 +65,8 @@ def definition(name: str, namespace: dict[str, Any]) -> Definition:
     value = namespace[name]
     found = Definition(clip(type(value).__name__), callable(value), value is None or value is ...)
     with suppress(Exception):
+        if (used := reach(name, namespace)) is not None and len(used) <= MAX_NAMES:
+            found.reach = sorted(map(clip, used))
         found.parameters = [clip(p) for p in signature(value).parameters][:MAX_NAMES]
     # Reading the source is slow, and is needless for a function that uses names and raises nothing.
     if inspect.isfunction(value) and _PLACEHOLDERS.search(" ".join(value.__code__.co_names)):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 _IMMUTABLE = (bool, int, float, complex, str, bytes, range, type(None), np.float64, np.int64)
+_UNSEEN = {"globals", "eval", "exec", "default_rng", "__globals__"}
 
 
 class Snapshot:
@@ -25,23 +26,25 @@ class Snapshot:
             len(space) == len(values) and all(map(operator.is_, space.values(), values))
             for space, values in self._bindings
         )
-        return is_unchanged and self._is_constant(self._names.get(name), set())
+        return is_unchanged and reach(name, self._names) is not None
 
-    def _is_constant(self, value: Any, seen: set[int]) -> bool:
-        if type(value) in _IMMUTABLE or id(value) in seen:
-            return True
-        seen.add(id(value))
+
+def reach(name: str, names: dict[str, Any]) -> set[str] | None:
+    """The global names that the function `name` can use. None if it can reach anything mutable."""
+    used, pending = {name}, [names.get(name)]
+    while pending:
+        value = pending.pop()
         if type(value) is tuple:
-            return all(self._is_constant(item, seen) for item in value)
-        if type(value) is not FunctionType or value.__globals__ is not self._names:
-            return _is_from_library(value)
-        if value.__closure__ or value.__dict__ or value.__kwdefaults__:
-            return False
-        used = _names_in(value.__code__)
-        if not used.isdisjoint(("globals", "eval", "exec", "default_rng", "__globals__")):
-            return False
-        reached = (value.__defaults__, *(self._names.get(name) for name in used))
-        return all(self._is_constant(item, seen) for item in reached)
+            pending += value
+        elif type(value) is FunctionType and value.__globals__ is names:
+            mentioned = _names_in(value.__code__)
+            if value.__closure__ or value.__dict__ or value.__kwdefaults__ or mentioned & _UNSEEN:
+                return None
+            pending += [value.__defaults__, *map(names.get, mentioned - used)]
+            used |= mentioned
+        elif type(value) not in _IMMUTABLE and not _is_from_library(value):
+            return None
+    return used
 
 
 def _state() -> object:
@@ -63,4 +66,4 @@ def _is_from_library(value: object) -> bool:
             return False
     home = vars(module)
     file = home.get("__file__") or ""
-    return home["__name__"] != "__main__" and not file.startswith(os.environ["HOME"])
+    return home["__name__"] != "__main__" and not file.startswith(os.environ.get("HOME", ""))

@@ -143,6 +143,8 @@ class Definition(Message):
     callable: bool = False
     stub: bool = False
     parameters: Texts | None = None
+    reach: Texts | None = None
+    """The global names that it can use, where that is plain from its code."""
 
 
 Reply = Returned | Raised

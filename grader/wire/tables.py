@@ -76,7 +76,7 @@ def _build(parts: Any) -> object:
                 return pd.Series(pd.Categorical(values, categories, ordered))
             case ("zoned", np.ndarray() as values, str(zone)) if _ZONE.fullmatch(zone):
                 times = pd.DatetimeIndex(values, tz="UTC").tz_convert(zone)
-                times.tz_localize(None)  # raises now, and not in a check, for a year out of range
+                times.dropna().to_pydatetime()  # a year out of range raises now, and not in a check
                 return pd.Series(times)
             case ("listed", list(values), str(dtype)) if dtype in _LISTED_DTYPES:
                 return pd.Series(values, dtype=dtype)
