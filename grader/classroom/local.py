@@ -47,6 +47,10 @@ class Local:
             submission = entry.load()
             keep(entry, submission, judge.grade(submission))
 
+        if len(entries) == 1:  # a worker would only add a fork
+            grade_one(entries[0])
+            yield entries[0]
+            return
         jobs = self.jobs or default_jobs(self.assignment.settings.limits)
         for entry, outcome in map_unordered(grade_one, entries, jobs, self.launcher.forks):
             if isinstance(outcome, WorkerDied):
