@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/python -m compileall -q grader
 	$(BIN)/grade run projections examples/class --out results
-	-$(BIN)/grade check examples/class/transposed.ipynb --only projector
+	$(BIN)/grade check examples/class/transposed.ipynb --only projector || test $$? = 1
 
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q grader

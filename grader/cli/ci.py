@@ -3,7 +3,7 @@ import click
 from grader.cli import options
 
 
-@click.command("ci")
+@click.command("ci", short_help="Grade inside GitHub Actions, Classroom 50 or Gradescope.")
 @click.argument("assignment")
 @click.option("--for", "name", type=options.PLATFORM, default="github", show_default=True)
 @options.no_sandbox

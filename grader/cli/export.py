@@ -6,7 +6,7 @@ from grader.cli import options
 from grader.errors import UsageError
 
 
-@click.command("export")
+@click.command("export", short_help="Export final grades, into your gradebook if you like.")
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.option("--to", type=click.Path(dir_okay=False, path_type=Path), help="The file to write.")
 @click.option("--gradebook", type=options.PATH, metavar="FILE", help="As downloaded from the LMS.")

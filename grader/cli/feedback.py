@@ -6,7 +6,7 @@ import click
 from grader.cli import options
 
 
-@click.command("feedback")
+@click.command("feedback", short_help="Write a web page for each student, and one for the class.")
 @click.argument("folder", metavar="DIR", type=options.PATH)
 def command(folder: Path) -> None:
     """Write a web page for each student in DIR/feedback, and DIR/class.html for yourself.

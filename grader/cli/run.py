@@ -7,7 +7,7 @@ import click
 from grader.cli import options
 
 
-@click.command("run")
+@click.command("run", short_help="Grade a class: notebooks, folders or zips.")
 @click.argument("assignment")
 @click.argument("submissions", nargs=-1, required=True, type=options.PATH)
 @click.option("--out", type=options.PATH, default="results", show_default=True, metavar="DIR")
