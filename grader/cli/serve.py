@@ -8,7 +8,11 @@ from grader.cli import options
 from grader.errors import UsageError
 
 
-@click.command("serve", context_settings={"show_default": True})
+@click.command(
+    "serve",
+    context_settings={"show_default": True},
+    short_help="Take notebooks in a browser, and grade them at once.",
+)
 @click.argument("assignments", metavar="ASSIGNMENT...", nargs=-1, required=True)
 @click.option(
     "--roster", type=options.PATH, required=True, metavar="FILE", help="A CSV of students."

@@ -5,7 +5,7 @@ import click
 from grader.cli import options
 
 
-@click.command("submit")
+@click.command("submit", short_help="Hand in a notebook to `grade serve`.")
 @click.argument("notebook", type=options.PATH)
 @click.option(
     "--to",

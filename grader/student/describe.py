@@ -45,7 +45,7 @@ def exception(error: BaseException, namespace: dict[str, Any]) -> Raised:
         raised.line, raised.source = error.lineno, clip((error.text or "").strip())
     elif places:
         file, raised.line, function = places[-1]
-        raised.function = clip(function)
+        raised.function = clip(function.partition(".<locals>")[0])
         raised.source = clip(linecache.getline(file, raised.line or 0).strip())
         if match := _CELL_FILE.fullmatch(file):
             raised.cell = int(match[1])
