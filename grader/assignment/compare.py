@@ -123,7 +123,7 @@ def _compare_exactly(actual: object, expected: object, name: str) -> None:
     actual, expected = _scalar(actual), _scalar(expected)
     if actual is None and expected is not None:
         raise wrong_kind(actual, name, show(expected))
-    if isinstance(actual, np.ndarray) or not _is_equal(actual, expected):
+    if not _is_equal(actual, expected):
         message = f"{name} should be {show(expected)}, but it is {show(actual)}."
         is_flag = isinstance(actual, bool) and isinstance(expected, bool)
         raise Mismatch(message, f"said {actual} wrongly" if is_flag else "returned another value")

@@ -22,7 +22,6 @@ from grader.errors import UsageError
 from grader.judge.judge import fresh_seed
 from grader.report.model import Report
 from grader.runner.launcher import Launcher
-from grader.runner.limits import MIB
 from grader.submissions import Entry, find_submissions
 from grader.submissions.model import Submission
 from grader.submissions.names import folded
@@ -54,7 +53,7 @@ class Run:
             self.submissions,
             assignment=self.assignment.name,
             names=self.assignment.names,
-            max_bytes=self.assignment.settings.limits.notebook_mib * MIB,
+            max_bytes=self.assignment.settings.limits.notebook_bytes,
             ignore=[self.out],
         )
         named = {entry.student for entry in entries}

@@ -11,9 +11,10 @@ from grader.assignment.cases import Drawn, draw_cases
 from grader.assignment.exercise import Check, Exercise, Inputs, require_values
 from grader.assignment.load import Assignment, locate
 from grader.assignment.recording import Recording
-from grader.assignment.shapes import kind_of, norm
+from grader.assignment.shapes import norm
 from grader.assignment.signature import Signature
 from grader.errors import UsageError
+from grader.judge.proxy import as_callback
 from grader.wire import messages as m
 from grader.wire.values import pack
 
@@ -132,14 +133,9 @@ def _draw(assignment: Assignment, exercise: Exercise, checks: list[Check], seed:
 
 
 def _require_passable(signature: Signature, values: Mapping[str, Any]) -> None:
-    def refuse(value: object) -> int:
-        if not callable(value):
-            raise UsageError(f"Only plain data and functions can be passed, not {kind_of(value)}.")
-        return 0
-
     for name in signature.parameters or ():
         if not isinstance(values.get(name), _IMMUTABLE):
-            pack(values[name], refuse)
+            pack(values[name], lambda value: id(as_callback(value)))
 
 
 def _recorded_group(

@@ -81,9 +81,7 @@ class Conversation:
     def _refer(self, value: object) -> int:
         if isinstance(value, Remote) and value._conversation is self:
             return ~value._ref  # a negative number is the notebook's own object
-        if not callable(value):
-            raise UsageError(f"Only plain data and functions can be passed, not {kind_of(value)}.")
-        self._functions.append(value)
+        self._functions.append(as_callback(value))
         return len(self._functions) - 1
 
     def call_back(self, call: m.Call) -> m.Reply:
@@ -96,6 +94,13 @@ class Conversation:
             return m.Raised([kind.__name__ for kind in type(error).__mro__], clip(str(error)))
         finally:
             self.steps = steps
+
+
+def as_callback(value: object) -> Callable[..., object]:
+    """Of what is not plain data, only a function can be passed to an answer."""
+    if not callable(value):
+        raise UsageError(f"Only plain data and functions can be passed, not {kind_of(value)}.")
+    return value
 
 
 def _cannot_cross(reason: str) -> Mismatch:

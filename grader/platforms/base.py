@@ -10,7 +10,6 @@ from grader.judge.judge import Judge, fresh_seed
 from grader.release.wheel import requirements, wheel, wheel_name
 from grader.report.model import Report
 from grader.runner.launcher import Launcher
-from grader.runner.limits import MIB
 from grader.runner.runner import Runner
 from grader.submissions import load_own
 
@@ -49,7 +48,7 @@ def grade_here(host: Platform, assignment: Assignment, launcher: Launcher, confi
     runner = host.confine(launcher, private) if confined else Runner.unconfined(launcher)
     judge = Judge(assignment, runner, fresh_seed())
     judge.prepare()
-    limit = assignment.settings.limits.notebook_mib * MIB
+    limit = assignment.settings.limits.notebook_bytes
     # An assignment that is checked out inside the student's folder is no part of their work.
     secret = () if assignment.recording else assignment.private
     work = load_own(here, names=assignment.names, max_bytes=limit, ignore=secret)

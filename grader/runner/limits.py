@@ -23,6 +23,10 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     scratch_mib: Amount = 256
     notebook_mib: Amount = 100
 
+    @property
+    def notebook_bytes(self) -> int:
+        return self.notebook_mib * MIB
+
 
 def machine_memory_mib() -> int:
     """The container's memory if it has a limit, else the machine's."""

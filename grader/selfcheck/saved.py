@@ -7,7 +7,7 @@ from grader.assignment.settings import find_assignment
 from grader.errors import UsageError
 from grader.report.model import Report
 from grader.runner.launcher import Launcher
-from grader.runner.limits import MIB, Limits
+from grader.runner.limits import Limits
 from grader.runner.preload import warm_up
 from grader.selfcheck.guess import defined_in, guess_assignment
 from grader.submissions import load_own, read_cells
@@ -42,12 +42,12 @@ def check_saved(
     runner = Runner.for_own_work(launcher, assignment.private)
     judge = Judge(assignment, runner, fresh_seed() if seed is None else seed, exercises)
     judge.prepare()
-    limit = assignment.settings.limits.notebook_mib * MIB
+    limit = assignment.settings.limits.notebook_bytes
     return judge.grade(load_own(path, names=assignment.names, max_bytes=limit))
 
 
 def _first_look(path: Path) -> list[Cell]:
-    work = load_own(path, names=[], max_bytes=Limits().notebook_mib * MIB)
+    work = load_own(path, names=[], max_bytes=Limits().notebook_bytes)
     if work.notebook is None:
         raise Unreadable(work.problem)
     return read_cells(work.notebook, work.files[work.notebook])

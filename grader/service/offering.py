@@ -111,7 +111,7 @@ class Offering:
             attempt.filename,
             self._store.upload(attempt),
             names=self.assignment.names,
-            max_bytes=self.assignment.settings.limits.notebook_mib * MIB,
+            max_bytes=self.assignment.settings.limits.notebook_bytes,
         )
 
     def extension(self, student: str) -> datetime | None:
