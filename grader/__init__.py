@@ -8,19 +8,19 @@ from importlib import import_module
 TYPE_CHECKING = False  # type checkers take it as true, and importing `typing` takes 8 ms
 
 if TYPE_CHECKING:
-    from grader.assignment.compare import assert_close
     from grader.assignment.exercise import Answer, Exercise, Written
-    from grader.assignment.shapes import Array
     from grader.selfcheck.live import check, check_notebook
+    from grader.values.compare import assert_close
+    from grader.values.shapes import Array
 
 __all__ = ["Answer", "Array", "Exercise", "Written", "assert_close", "check", "check_notebook"]
 
 _HOMES = {
     "Answer": "assignment.exercise",
-    "Array": "assignment.shapes",
+    "Array": "values.shapes",
     "Exercise": "assignment.exercise",
     "Written": "assignment.exercise",
-    "assert_close": "assignment.compare",
+    "assert_close": "values.compare",
     "check": "selfcheck.live",
     "check_notebook": "selfcheck.live",
 }

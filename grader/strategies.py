@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from grader.assignment.recipes import each, recipe, size
-from grader.assignment.shapes import Array
+from grader.cases.recipes import each, recipe, size
+from grader.values.shapes import Array
 
 __all__ = [
     "each",

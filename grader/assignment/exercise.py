@@ -8,12 +8,12 @@ from typing import Any, Self, TypeVar
 
 from hypothesis.strategies import SearchStrategy
 
-from grader.assignment import stock
-from grader.assignment.cases import Given
-from grader.assignment.shapes import TOLERANCE
+from grader.assignment import builtin_checks
 from grader.assignment.signature import Signature
+from grader.cases.draw import Given
 from grader.errors import UsageError
-from grader.student import describe
+from grader.kernel import describe
+from grader.values.shapes import TOLERANCE
 
 Answer = Callable[..., Any]
 """The student's function or class, as a check receives it."""
@@ -141,7 +141,14 @@ class Exercise:
     ) -> Self:
         """The answer gives what the solution gives. Essential, on the exercise's own cases."""
         essential = given is None and not collecting.get(Collected()).hidden
-        self._add(stock.matches_solution(self.signature), points, hint, essential, given, tolerance)
+        self._add(
+            builtin_checks.matches_solution(self.signature),
+            points,
+            hint,
+            essential,
+            given,
+            tolerance,
+        )
         return self
 
     def example(
@@ -153,7 +160,7 @@ class Exercise:
         hint: str | None = None,
     ) -> Self:
         """For the fixed arguments `given`, the answer `returns` this."""
-        self._add(stock.example(self.signature, returns), points, hint, False, given)
+        self._add(builtin_checks.example(self.signature, returns), points, hint, False, given)
         return self
 
     def raises(
@@ -164,12 +171,12 @@ class Exercise:
             raise UsageError(
                 f"raises() takes an exception class such as ValueError, not {error!r}."
             )
-        self._add(stock.raises(self.signature, error), points, hint, False, given)
+        self._add(builtin_checks.raises(self.signature, error), points, hint, False, given)
         return self
 
     def keeps_input(self, *, points: int = 1, hint: str | None = None) -> Self:
         """The answer leaves its arguments as they were."""
-        self._add(stock.keeps_input(self.signature), points, hint, False, None)
+        self._add(builtin_checks.keeps_input(self.signature), points, hint, False, None)
         return self
 
     def _add(
@@ -183,7 +190,7 @@ class Exercise:
     ) -> F:
         name = function.__name__
         taken = {check.name for check in self.checks}
-        if function.__module__ == stock.__name__:
+        if function.__module__ == builtin_checks.__name__:
             parameters = list(self.signature.parameters or ())
             numbered = (f"{name}_{k}" if k > 1 else name for k in range(1, len(taken) + 2))
             name = next(candidate for candidate in numbered if candidate not in taken)

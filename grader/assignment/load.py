@@ -18,8 +18,8 @@ from grader.assignment.exercise import Collected, Exercise, Written, collecting
 from grader.assignment.recording import Recording, read_recording
 from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean, read_settings
 from grader.errors import UsageError
-from grader.submissions.model import Cell, Unreadable
-from grader.submissions.notebook import read_cells
+from grader.notebook.model import Cell, Unreadable
+from grader.notebook.read import read_cells
 
 CHECKS, HIDDEN = "checks", "hidden"
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}

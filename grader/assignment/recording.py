@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from grader.errors import UsageError
-from grader.wire.messages import Packed
-from grader.wire.values import unpack
+from grader.protocol.messages import Packed
+from grader.values.codec import unpack
 
 RECORDING_FILE = "recorded.json"
 

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 import grader
 from grader.assignment.deadline import Deadline
 from grader.errors import UsageError
-from grader.runner.limits import Limits
+from grader.sandbox.limits import Limits
 
 SETTINGS_FILE = "assignment.yaml"
 BUNDLED = Path(grader.__file__).resolve().parent.parent / "exercises"

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.assignment.shapes import numbers, real_numbers, wrong_kind
 from grader.errors import UsageError
+from grader.values.shapes import numbers, real_numbers, wrong_kind
 
 _EXAMPLE = '"projector(U[n, q]) -> P[n, n]"'
 _WORDS = {"float": "a number", "bool": "True or False", "str": "a string"}

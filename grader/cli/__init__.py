@@ -22,7 +22,7 @@ from grader.cli import (
     verify,
 )
 from grader.errors import GraderError, UsageError
-from grader.runner.threads import ONE_THREAD
+from grader.sandbox.threads import ONE_THREAD
 
 _COMMANDS = [check, submit, listing, new, verify, release, run, feedback, export, ci, serve]
 

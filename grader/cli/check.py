@@ -16,7 +16,7 @@ def command(notebook: Path, assignment: str | None, only: tuple[str, ...], seed:
     Without --assignment it is the one whose folder holds the notebook, or else the bundled one
     whose exercises the notebook defines.
     """
-    from grader.runner.launcher import Launcher
+    from grader.sandbox.launcher import Launcher
 
     with Launcher() as launcher:
         from grader.report.terminal import feedback

@@ -9,7 +9,7 @@ from grader.cli import options
 @options.no_sandbox
 def command(assignment: str, name: str, no_sandbox: bool) -> int:
     """Grade the working folder's notebook inside a platform, on a fresh seed."""
-    from grader.runner.launcher import Launcher
+    from grader.sandbox.launcher import Launcher
 
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment

@@ -24,10 +24,10 @@ def command(
     code: Path | None,
 ) -> None:
     """Write the final grades in DIR into a copy of your gradebook, or as plain CSV."""
-    from grader.classroom.export import export_grades, require_destination
-    from grader.classroom.results import Results
-    from grader.classroom.scripts import export_code
-    from grader.classroom.storage import write_atomically
+    from grader.course.export import export_grades, require_destination
+    from grader.course.results import Results
+    from grader.course.scripts import export_code
+    from grader.course.storage import write_atomically
 
     if to is None and (gradebook or not code):
         raise UsageError("Say where to write: --to FILE for grades, or --code FOLDER for code.")

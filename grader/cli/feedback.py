@@ -13,10 +13,10 @@ def command(folder: Path) -> None:
 
     DIR is the --out folder of `grade run`. Run this again after you change the marks.
     """
-    from grader.classroom.results import Results
-    from grader.classroom.wording import plural
+    from grader.course.results import Results
     from grader.pages.folder import CLASS_PAGE, STUDENT_PAGES, write_pages
-    from grader.runner.limits import Limits, default_jobs
+    from grader.report.wording import plural
+    from grader.sandbox.limits import Limits, default_jobs
 
     results = Results(folder)
     is_quiet = not sys.stderr.isatty()

@@ -11,7 +11,7 @@ from grader.cli import options
 @click.option("--for", "name", type=options.PLATFORM, help="Also what grades on that platform.")
 def command(assignment: str, out: Path, name: str | None) -> None:
     """Write the students' folder: no solution, and no hidden check."""
-    from grader.runner.launcher import Launcher
+    from grader.sandbox.launcher import Launcher
 
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment
@@ -19,7 +19,7 @@ def command(assignment: str, out: Path, name: str | None) -> None:
         from grader.platforms.base import platform
         from grader.release.files import write_folder
         from grader.release.folder import release_files
-        from grader.runner.runner import Runner
+        from grader.sandbox.runner import Runner
 
         loaded = load_assignment(find_assignment(assignment))
         package = platform(name).package if name else release_files

@@ -31,12 +31,12 @@ def command(
     Run it again to resume, to add late work or to regrade: only what changed is graded, on the
     seed that DIR keeps.
     """
-    from grader.runner.launcher import Launcher
+    from grader.sandbox.launcher import Launcher
 
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment
         from grader.assignment.settings import find_assignment
-        from grader.classroom.run import Run
+        from grader.course.run import Run
 
         run = Run(
             launcher=launcher,

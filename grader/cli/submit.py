@@ -19,8 +19,8 @@ from grader.cli import options
 @click.option("--assignment", metavar="NAME", help="Which one, if the course has several.")
 def command(notebook: Path, link: str, assignment: str | None) -> int:
     """Hand in NOTEBOOK, or a zip with it and your own modules, and print the feedback."""
-    from grader.classroom.wording import moment, plural
     from grader.report.terminal import feedback
+    from grader.report.wording import moment, plural
     from grader.service.client import Client
 
     client = Client(link)

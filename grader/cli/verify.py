@@ -24,14 +24,14 @@ def command(
     It grades the solution, the untouched handout, answers that ignore or return their input, and
     copies of the solution with one small mistake each. The exit status is 1 if it finds a weakness.
     """
-    from grader.runner.launcher import Launcher
+    from grader.sandbox.launcher import Launcher
 
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment
         from grader.assignment.settings import find_assignment
-        from grader.judge.judge import Judge
-        from grader.runner.limits import default_jobs
-        from grader.runner.runner import Runner
+        from grader.grading.judge import Judge
+        from grader.sandbox.limits import default_jobs
+        from grader.sandbox.runner import Runner
         from grader.verify.audit import audit
         from grader.verify.terminal import render
 

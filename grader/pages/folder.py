@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
-from grader.classroom.results import Results
-from grader.classroom.storage import write_atomically
-from grader.classroom.worker import Worker
+from grader.course.results import Results
+from grader.course.storage import write_atomically
 from grader.pages.overview import Overview
 from grader.pages.render import environment
 from grader.pages.shown import ShownNotebook, show_notebook
 from grader.pages.student import student_page
+from grader.workers.worker import Worker
 
 STUDENT_PAGES = "feedback"
 CLASS_PAGE = "class.html"

@@ -5,7 +5,7 @@ import re
 import jinja2
 from markupsafe import Markup, escape
 
-from grader.classroom.wording import moment, plural, points
+from grader.report.wording import moment, plural, points
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
 """A second guard, should anything get past the sanitiser."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from grader.classroom.worker import Budget, Worker
-from grader.submissions.model import Cell, Unreadable
-from grader.submissions.notebook import read_cells
+from grader.notebook.model import Cell, Unreadable
+from grader.notebook.read import read_cells
+from grader.workers.worker import Budget, Worker
 
 BUDGET = Budget(cpu_seconds=10, memory_bytes=2**30)
 _MOST_CELLS = 2000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from grader.classroom.final import earned_in
+from grader.course.final import earned_in
 from grader.pages.shown import ShownNotebook
 from grader.report.model import CheckResult, ExerciseResult, Mark, Report
 

@@ -16,10 +16,10 @@ from nbconvert.filters.ansi import ansi2html
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 
+from grader.notebook.model import Cell
 from grader.pages.prose import Prose
 from grader.pages.sanitise import sanitise
 from grader.pages.shown import ShownCell, as_text, cut
-from grader.submissions.model import Cell
 
 _LONGEST_OUTPUT = 10_000
 _LONGEST_HTML = 200_000

@@ -6,11 +6,11 @@ from typing import Protocol, cast
 
 from grader.assignment.load import Assignment
 from grader.errors import UsageError
-from grader.judge.judge import Judge, fresh_seed
+from grader.grading.judge import Judge, fresh_seed
 from grader.release.wheel import requirements, wheel, wheel_name
 from grader.report.model import Report
-from grader.runner.launcher import Launcher
-from grader.runner.runner import Runner
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.runner import Runner
 from grader.submissions import load_own
 
 

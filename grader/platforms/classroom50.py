@@ -14,8 +14,8 @@ from grader.release.files import under, zip_of
 from grader.release.folder import release_files
 from grader.release.wheel import wheel_name
 from grader.report.model import Report
-from grader.runner.limits import MIB
-from grader.runner.runner import Runner
+from grader.sandbox.limits import MIB
+from grader.sandbox.runner import Runner
 
 NEXT_STEP = (
     "Make {out}/template the assignment's template repository, and copy what is in"

@@ -16,7 +16,7 @@ from grader.release.wheel import requirements
 from grader.report.files import to_yaml
 from grader.report.model import Report
 from grader.report.terminal import exercise_lines, total
-from grader.runner.runner import Runner
+from grader.sandbox.runner import Runner
 
 NEXT_STEP = "Push {out} to GitHub, and mark it as a template repository."
 _MAX_SUMMARY = 1_000_000

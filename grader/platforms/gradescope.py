@@ -19,10 +19,10 @@ from grader.release.whole import whole_files
 from grader.report.model import Report
 from grader.report.terminal import exercise_lines, failure_lines, total
 from grader.report.visibility import without_hidden
-from grader.runner.launcher import Launcher
-from grader.runner.limits import Limits
-from grader.runner.process import NotConfined
-from grader.runner.runner import Runner
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.limits import Limits
+from grader.sandbox.process import NotConfined
+from grader.sandbox.runner import Runner
 
 NEXT_STEP = "Give students {out}/handout. Upload {out}/autograder.zip, which holds the solution."
 _RESULTS = Path("../results/results.json")

@@ -2,11 +2,11 @@
 
 import msgspec
 
+from grader.assignment.handout import handout
 from grader.assignment.load import CHECKS, Assignment
 from grader.assignment.recording import RECORDING_FILE
 from grader.assignment.settings import SETTINGS_FILE
 from grader.errors import UsageError
-from grader.release.handout import handout
 from grader.release.imports import module_and_imports
 from grader.release.leaks import require_no_leak
 from grader.release.readme import readme
@@ -14,7 +14,7 @@ from grader.release.record import record
 from grader.release.rehearsal import rehearse
 from grader.release.settings import settings_file
 from grader.release.wheel import wheel, wheel_name
-from grader.runner.runner import Runner
+from grader.sandbox.runner import Runner
 
 
 def release_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:

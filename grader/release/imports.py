@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from grader.submissions.syntax import parse_cell
+from grader.notebook.syntax import parse_cell
 
 
 def parse(source: str) -> ast.Module:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from grader.assignment.load import HIDDEN, Assignment
 from grader.errors import UsageError
+from grader.notebook.markers import strip_notebook
 from grader.release.contents import Text, texts
 from grader.release.imports import source_of
-from grader.release.markers import strip_notebook
 from grader.release.secrets import Secret, hidden_secrets, solution_secrets
 
 _MOST = 2 / 3

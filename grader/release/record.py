@@ -6,11 +6,11 @@ from typing import Any
 from grader.assignment.exercise import Check
 from grader.assignment.load import Assignment
 from grader.assignment.recording import Recording, Sample
-from grader.judge.plan import Case
-from grader.judge.solution import Plans, Solution
-from grader.runner.runner import Runner
-from grader.wire.messages import WireError
-from grader.wire.values import pack, unpack
+from grader.grading.plan import Case
+from grader.grading.solution import Plans, Solution
+from grader.protocol.messages import WireError
+from grader.sandbox.runner import Runner
+from grader.values.codec import pack, unpack
 
 SAMPLES = 5
 SEED = 2**53 + 1

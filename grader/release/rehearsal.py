@@ -6,10 +6,10 @@ from pathlib import Path
 
 from grader.assignment.load import Assignment, load_assignment
 from grader.errors import UsageError
-from grader.judge.judge import Judge
+from grader.grading.judge import Judge
 from grader.release.files import write_folder
 from grader.release.record import SEED
-from grader.runner.runner import Runner
+from grader.sandbox.runner import Runner
 
 
 def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner) -> int:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from grader.assignment.load import HIDDEN, Assignment
+from grader.notebook.markers import strip_notebook
+from grader.notebook.syntax import DEFINITIONS
 from grader.release.imports import module_and_imports, needed, parse, source_of
-from grader.release.markers import strip_notebook
-from grader.submissions.syntax import DEFINITIONS
 
 _ADDS_A_CHECK = {"check", "compare", "matches_solution", "example", "raises", "keeps_input"}
 _COMMONPLACE = re.compile(r"\s*(?:return [\w.]+|return|pass|\.\.\.|(?:import|from) .*)?\s*")

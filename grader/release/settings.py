@@ -8,7 +8,7 @@ import yaml
 
 from grader.assignment.load import Assignment
 from grader.assignment.settings import Settings
-from grader.runner.limits import Limits
+from grader.sandbox.limits import Limits
 
 
 def settings_file(assignment: Assignment, limits: Limits, solution: str | None = None) -> bytes:

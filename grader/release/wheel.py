@@ -7,7 +7,7 @@ from importlib import metadata
 
 from grader.assignment.load import Assignment
 from grader.release.files import zip_of
-from grader.runner.launcher import PACKAGE
+from grader.sandbox.launcher import PACKAGE
 
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: grade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 # The starter assignment has a solution, and its author may have kept some of it.

@@ -9,8 +9,8 @@ from grader.assignment.settings import SETTINGS_FILE
 from grader.release.imports import module_and_imports, needed, parse, source_of
 from grader.release.rehearsal import rehearse
 from grader.release.settings import settings_file
-from grader.runner.limits import Limits
-from grader.runner.runner import Runner
+from grader.sandbox.limits import Limits
+from grader.sandbox.runner import Runner
 
 
 def whole_files(assignment: Assignment, limits: Limits, runner: Runner) -> dict[str, bytes]:

@@ -1,6 +1,6 @@
 """A small assignment that shows both kinds of check."""
 
-from grader.release.notebook import new_cell, notebook_file
+from grader.notebook.write import new_cell, notebook_file
 
 _SETTINGS = """\
 title: Vectors

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from grader.assignment.settings import SETTINGS_FILE, bundled, read_settings
 from grader.errors import UsageError
-from grader.submissions.model import Cell
-from grader.submissions.notebook import read_cells
+from grader.notebook.model import Cell
+from grader.notebook.read import read_cells
 
 
 def defined_in(cells: Sequence[Cell]) -> set[str]:

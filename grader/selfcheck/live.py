@@ -13,19 +13,19 @@ from types import ModuleType
 from grader.assignment.load import load_assignment, modules_in
 from grader.assignment.settings import find_assignment
 from grader.errors import GraderError, UsageError
-from grader.judge.judge import fresh_seed
-from grader.judge.marking import Marker
-from grader.judge.notes import Outline
-from grader.judge.proxy import Link
-from grader.judge.solution import Plans, Solution
-from grader.judge.trial import Setting
+from grader.grading.judge import fresh_seed
+from grader.grading.notes import Outline
+from grader.grading.proxy import Client
+from grader.grading.scoring import Scorer
+from grader.grading.solution import Plans, Solution
+from grader.grading.trial import GradingContext
+from grader.kernel.namespace import Namespace
+from grader.protocol import messages as m
 from grader.report.terminal import exercise_lines, unseen_lines
-from grader.runner.launcher import Launcher
-from grader.runner.process import OnCall
-from grader.runner.runner import Runner
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.process import OnCall
+from grader.sandbox.runner import Runner
 from grader.selfcheck.guess import guess_assignment
-from grader.student.namespace import Namespace
-from grader.wire import messages as m
 
 
 def check(exercise: object, *, assignment: str | None = None) -> None:
@@ -72,9 +72,9 @@ def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
     with ExitStack() as stack:
         solution = Solution(assignment, lambda: Runner.unconfined(stack.enter_context(Launcher())))
         with solution:
-            setting = Setting(assignment, _Live(notebook), Outline([], {}), solution)
+            setting = GradingContext(assignment, _Live(notebook), Outline([], {}), solution)
             # Follow-through would rebind names in the very notebook that the student is using.
-            marker = Marker(setting, plans, follow_through=False)
+            marker = Scorer(setting, plans, follow_through=False)
             lines = exercise_lines(marker.mark(exercise))
     lines += unseen_lines(unseen)
     return lines + list(dict.fromkeys(v.cause for v in marker.verdicts if v.cause))
@@ -88,7 +88,7 @@ class _Live:
         self._on_call: OnCall | None = None
 
     @contextmanager
-    def visit(self, share: float = 1.0) -> Iterator[Link]:
+    def visit(self, share: float = 1.0) -> Iterator[Client]:
         # A print or a warning would be repeated for every case.
         with (
             Path(os.devnull).open("w", encoding="utf-8") as nowhere,
@@ -97,7 +97,7 @@ class _Live:
         ):
             yield self
 
-    def ask(self, request: m.Question, on_call: OnCall | None = None) -> m.FromStudent:
+    def ask(self, request: m.Request, on_call: OnCall | None = None) -> m.FromStudent:
         self._on_call = on_call or self._on_call
         reply = self._namespace.answer(request)
         for last in reply.replies[-1:] if isinstance(reply, m.Results) else [reply]:

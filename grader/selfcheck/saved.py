@@ -5,13 +5,13 @@ from pathlib import Path
 
 from grader.assignment.settings import find_assignment
 from grader.errors import UsageError
+from grader.notebook.model import Cell, Unreadable
 from grader.report.model import Report
-from grader.runner.launcher import Launcher
-from grader.runner.limits import Limits
-from grader.runner.preload import warm_up
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.limits import Limits
+from grader.sandbox.preload import warm_up
 from grader.selfcheck.guess import defined_in, guess_assignment
 from grader.submissions import load_own, read_cells
-from grader.submissions.model import Cell, Unreadable
 
 
 def check_saved(
@@ -34,8 +34,8 @@ def check_saved(
 
     # These take long to import, and meanwhile the warm process imports what the notebook needs.
     from grader.assignment.load import load_assignment
-    from grader.judge.judge import Judge, fresh_seed
-    from grader.runner.runner import Runner
+    from grader.grading.judge import Judge, fresh_seed
+    from grader.sandbox.runner import Runner
 
     assignment = load_assignment(folder)
     exercises = assignment.select(only)

@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.assignment.load import Assignment, load_assignment
-from grader.judge.judge import Judge
-from grader.judge.solution import Solution
+from grader.grading.judge import Judge
+from grader.grading.solution import Solution
+from grader.notebook.model import Cell
 from grader.release.files import under, zip_of
 from grader.release.folder import release_files
 from grader.report.model import Report
-from grader.runner.launcher import Launcher
-from grader.runner.preload import warm_up
-from grader.runner.runner import Runner
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.preload import warm_up
+from grader.sandbox.runner import Runner
 from grader.submissions import read_cells
-from grader.submissions.model import Cell, Submission
+from grader.submissions.model import Submission
 
 
 class Order(NamedTuple):

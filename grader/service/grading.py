@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from grader.classroom.worker import Stopped, Worker
 from grader.errors import UsageError
 from grader.report.model import Report
 from grader.service.bench import Order
-from grader.service.offering import Offering
+from grader.service.hosted import HostedAssignment
 from grader.service.seeds import Seed, Seeds
 from grader.service.store import Attempt, Store
+from grader.workers.worker import Stopped, Worker
 
 log = logging.getLogger("grade")
 _PAUSE_SECONDS = 5
@@ -23,7 +23,7 @@ _PAUSE_SECONDS = 5
 class Queue:
     """The database says what is waiting, so a restart takes up whatever was not finished."""
 
-    def __init__(self, store: Store, offerings: Mapping[str, Offering]) -> None:
+    def __init__(self, store: Store, offerings: Mapping[str, HostedAssignment]) -> None:
         self.store, self.offerings = store, offerings
         self.changed = threading.Condition()
         self.changes = 0
@@ -83,7 +83,7 @@ class Queue:
             self.changed.notify_all()
 
 
-class Lane:
+class QueueWorker:
     """Grades what is waiting, and draws cases ahead when nothing is."""
 
     def __init__(
@@ -128,7 +128,7 @@ class Lane:
                     return partial(self._draw, order, seed)
         return None
 
-    def _make_handout(self, offering: Offering) -> None:
+    def _make_handout(self, offering: HostedAssignment) -> None:
         handout = offering.handout
         try:
             handout.set_result(self._call("handout", self._order(offering)[0]))
@@ -159,7 +159,9 @@ class Lane:
         finally:
             queue.release(attempt)
 
-    def _report(self, order: Order, seed: int, offering: Offering, attempt: Attempt) -> Report:
+    def _report(
+        self, order: Order, seed: int, offering: HostedAssignment, attempt: Attempt
+    ) -> Report:
         try:
             submission = offering.submission(attempt)
             try:
@@ -171,7 +173,7 @@ class Lane:
         report.student = attempt.student
         return cast(Report, report)
 
-    def _order(self, offering: Offering) -> tuple[Order, Seeds]:
+    def _order(self, offering: HostedAssignment) -> tuple[Order, Seeds]:
         setup = offering.course.setup
         seeds = self._seeds.get(key := (offering.name, setup)) or Seeds()
         self._seeds[key] = seeds
@@ -196,9 +198,9 @@ def _follow_marks(queue: Queue) -> None:
 
 def start_lanes(queue: Queue, private: tuple[Path, ...] | None, jobs: int) -> None:
     """They end with this process. Whatever they were grading is then still in the queue."""
-    lanes = [Lane(queue, private, makes_handouts=k == 0) for k in range(jobs)]
+    lanes = [QueueWorker(queue, private, makes_handouts=k == 0) for k in range(jobs)]
     with ThreadPoolExecutor(jobs) as pool:
-        list(pool.map(Lane.prove, lanes))
+        list(pool.map(QueueWorker.prove, lanes))
     for lane in lanes:
         threading.Thread(target=lane.run, daemon=True).start()
     threading.Thread(target=_follow_marks, args=[queue], daemon=True).start()

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 
-from grader.classroom.export import export_grades
-from grader.classroom.marks import WHOLE
+from grader.course.export import export_grades
+from grader.course.marks import WHOLE
 from grader.errors import UsageError
 from grader.pages.overview import Overview
 from grader.service.protocol import NOT_FOUND, Refused

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.classroom.storage import write_atomically
+from grader.course.storage import write_atomically
 from grader.errors import UsageError
 from grader.gradebook.match import id_key
 from grader.gradebook.table import has_any, read_table, write_table

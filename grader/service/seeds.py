@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from grader.judge.judge import fresh_seed
+from grader.grading.judge import fresh_seed
 from grader.service.store import Attempt
 
 _AHEAD = 3

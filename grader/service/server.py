@@ -10,16 +10,16 @@ from pathlib import Path
 import uvicorn
 
 from grader.assignment.load import Assignment
-from grader.classroom.storage import locked
-from grader.classroom.wording import plural
+from grader.course.storage import locked
 from grader.errors import UsageError
-from grader.runner.limits import default_jobs
+from grader.report.wording import plural
+from grader.sandbox.limits import default_jobs
 from grader.service.app import application
 from grader.service.grading import Queue, start_lanes
-from grader.service.offering import Offering
+from grader.service.hosted import HostedAssignment
+from grader.service.render_pool import RenderPool
 from grader.service.roster import enrol, read_roster
 from grader.service.store import DATABASE, INSTRUCTOR, Store
-from grader.service.typesetters import Typesetters
 from grader.service.visit import Service
 
 _URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[\w.~%-]+)*/?", re.ASCII)
@@ -55,9 +55,10 @@ class Server:
                 say(f"Your own link: {links[INSTRUCTOR]}")
             own = self._own_paths()
             offerings = {
-                a.name: Offering(a, store, self.data, own, self.max_mib) for a in self.assignments
+                a.name: HostedAssignment(a, store, self.data, own, self.max_mib)
+                for a in self.assignments
             }
-            service = Service(url, store, offerings, Queue(store, offerings), Typesetters())
+            service = Service(url, store, offerings, Queue(store, offerings), RenderPool())
             ready = f"Serving {', '.join(offerings)} to {plural(len(people), 'student')}"
             try:
                 asyncio.run(self._serve(service, listener, lambda: say(f"{ready} at {address}")))

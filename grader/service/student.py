@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
-from grader.service.offering import MOST_WAITING
+from grader.service.hosted import MOST_WAITING
 from grader.service.protocol import UPLOAD_FIELD, Offer, Progress, Refused, too_large
 from grader.service.store import Attempt
 from grader.service.visit import Visit, Visiting, as_json, download, wants_json

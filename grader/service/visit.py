@@ -14,10 +14,10 @@ from grader.pages.render import environment
 from grader.pages.student import student_page
 from grader.report.model import Report
 from grader.service.grading import Queue
-from grader.service.offering import Offering
+from grader.service.hosted import HostedAssignment
 from grader.service.protocol import NOT_FOUND, Refused
+from grader.service.render_pool import RenderPool
 from grader.service.store import Account, Attempt, Store
-from grader.service.typesetters import Typesetters
 
 TEMPLATES = environment("grader.service")
 
@@ -27,9 +27,9 @@ class Service:
     url: str
     """Where people reach it, with no slash at the end."""
     store: Store
-    offerings: dict[str, Offering]
+    offerings: dict[str, HostedAssignment]
     queue: Queue
-    typesetters: Typesetters
+    typesetters: RenderPool
     uploading: Counter[str] = field(default_factory=Counter)
 
 
@@ -42,7 +42,7 @@ class Visit:
     """The path of the link."""
 
     @property
-    def offering(self) -> Offering:
+    def offering(self) -> HostedAssignment:
         offering = self.service.offerings.get(self.request.path_params["assignment"])
         if offering is None:
             raise Refused(404, NOT_FOUND)

@@ -1,7 +1,7 @@
 """From the files that people hand in to one `Submission` a student."""
 
+from grader.notebook.read import read_cells
 from grader.submissions.discover import Entry, find_submissions
-from grader.submissions.notebook import read_cells
 from grader.submissions.own import from_upload, load_own
 
 __all__ = ["Entry", "find_submissions", "from_upload", "load_own", "read_cells"]

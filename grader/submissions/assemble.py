@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from posixpath import basename
 
+from grader.notebook.model import Unreadable
 from grader.submissions.choose import choose_notebook
 from grader.submissions.files import LINK, File, amount, inside, list_zip
-from grader.submissions.model import Submission, Unreadable
+from grader.submissions.model import Submission
 from grader.submissions.names import folded, is_notebook, is_zip, printable, some, suffix
 
 MAX_FILES = 1_000

@@ -7,10 +7,10 @@ from operator import itemgetter
 from posixpath import basename
 from typing import NamedTuple
 
+from grader.notebook.model import Unreadable
+from grader.notebook.read import read_cells
 from grader.submissions.files import File
-from grader.submissions.model import Unreadable
 from grader.submissions.names import is_notebook, may_be_export, stem
-from grader.submissions.notebook import read_cells
 
 MAX_CANDIDATES = 50
 _MOST_READ = 4

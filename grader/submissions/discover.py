@@ -8,13 +8,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.errors import UsageError
+from grader.notebook.model import Unreadable
 from grader.submissions.assemble import assemble
 from grader.submissions.attempt import Attempt, Lms
 from grader.submissions.files import RESULTS_MARK, File, describe, list_folder, list_zip
 from grader.submissions.ids import unique_ids
 from grader.submissions.layout import Layout
 from grader.submissions.lms import is_lms_folder, read_download
-from grader.submissions.model import Submission, Unreadable
+from grader.submissions.model import Submission
 from grader.submissions.names import is_clutter, is_notebook, is_zip, original_stem, printable, stem
 
 

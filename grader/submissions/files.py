@@ -16,7 +16,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipExtFile, ZipFile, Z
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.submissions.model import Unreadable
+from grader.notebook.model import Unreadable
 from grader.submissions.names import is_clutter
 
 LINK = "is a link, and only links to the submission's own files are followed"

@@ -7,11 +7,11 @@ from posixpath import basename
 
 from msgspec import Struct
 
+from grader.notebook.model import Unreadable
 from grader.submissions.attempt import Attempt
 from grader.submissions.choose import code_of, count_answers, uses
 from grader.submissions.files import LINK, File, inside, list_zip
 from grader.submissions.lms import read_download
-from grader.submissions.model import Unreadable
 from grader.submissions.names import is_notebook, is_zip, may_be_export, original_stem, stem, suffix
 
 _HANDED_IN_BY_MISTAKE = (".pdf", ".html", ".docx", ".rar", ".7z")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from grader.notebook.model import Unreadable
 from grader.submissions.attempt import Attempt, Lms
 from grader.submissions.files import File
-from grader.submissions.model import Unreadable
 from grader.submissions.names import is_notebook, suffix
 
 # Students choose what comes last in each name, so every pattern takes the earliest match.

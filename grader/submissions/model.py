@@ -1,18 +1,8 @@
 """One student's work, held in memory so that it can be graded anywhere."""
 
 import hashlib
-from typing import Literal
 
 from msgspec import Struct, msgpack
-
-
-class Unreadable(Exception):
-    """There is nothing to grade. The message tells the student why, and what to hand in."""
-
-
-class Cell(Struct, frozen=True):
-    kind: Literal["code", "markdown", "raw"]
-    source: str
 
 
 class Submission(Struct, frozen=True, kw_only=True):

@@ -7,11 +7,12 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from grader.errors import UsageError
+from grader.notebook.model import Unreadable
 from grader.submissions.assemble import assemble, pack
 from grader.submissions.choose import code_of
 from grader.submissions.files import File, describe, list_folder
 from grader.submissions.ids import safe_id
-from grader.submissions.model import Submission, Unreadable
+from grader.submissions.model import Submission
 from grader.submissions.names import is_clutter, is_notebook, is_zip, printable, stem, suffix
 
 _MAX_LISTED = 20_000

@@ -7,20 +7,20 @@ from itertools import chain
 from random import Random
 
 from grader.assignment.exercise import Exercise
-from grader.assignment.shapes import TOLERANCE
-from grader.classroom.pool import WorkerDied, map_unordered
 from grader.errors import UsageError
-from grader.judge.judge import Judge
-from grader.judge.notes import Outline
+from grader.grading.judge import Judge
+from grader.grading.notes import Outline
 from grader.report.terminal import failure_lines
-from grader.verify.bench import Bench, Outcome
+from grader.values.shapes import TOLERANCE
 from grader.verify.cases import inspect_cases
+from grader.verify.equivalence import ANYTHING, ReferenceOutputs, declared
 from grader.verify.findings import Audit, Finding, Stage, listed
-from grader.verify.freedom import ANYTHING, Yardstick, declared
 from grader.verify.handout import try_handout
-from grader.verify.idle import breakdowns, try_idle_answers
+from grader.verify.harness import Harness, Outcome
 from grader.verify.mutants import mutants
 from grader.verify.source import Source
+from grader.verify.trivial_answers import breakdowns, try_idle_answers
+from grader.workers.pool import WorkerDied, map_unordered
 
 MAX_MUTANTS = 200
 """Of one exercise. A table of numbers in the solution can give thousands."""
@@ -61,14 +61,14 @@ def _run_solution(judge: Judge, source: Source) -> Stage:
 def _audit_exercise(
     judge: Judge, source: Source, exercise: Exercise, free: set[str], seeds: int
 ) -> Audit:
-    with Bench(judge, source, exercise) as bench:
+    with Harness(judge, source, exercise) as bench:
         later = range(judge.seed + 1, judge.seed + seeds)
         solution = _losses(chain([bench.reference], map(bench.on_seed, later)), judge.seed, seeds)
         if not bench.reference.is_full:
             skipped = Stage(skipped="the solution must pass first")
             return Audit(solution, idle=skipped, mutants=skipped, cases=skipped)
         tolerance = max(TOLERANCE, *(check.tolerance or 0 for check in exercise.checks))
-        yardstick = Yardstick(bench.reference.replies, tolerance)
+        yardstick = ReferenceOutputs(bench.reference.replies, tolerance)
         return Audit(
             solution,
             idle=try_idle_answers(bench, yardstick, free, judge.seed + 1),
@@ -91,7 +91,7 @@ def _losses(outcomes: Iterable[Outcome], first_seed: int, count: int) -> Stage:
     return Stage(findings=[Finding("weakness", outcome.result.id, text, detail=detail)])
 
 
-def _try_mutants(bench: Bench, yardstick: Yardstick, free: set[str], seed: int) -> Stage:
+def _try_mutants(bench: Harness, yardstick: ReferenceOutputs, free: set[str], seed: int) -> Stage:
     name = bench.exercise.id
     every = mutants(bench.source, name)
     chosen = sorted(Random(seed).sample(range(len(every)), min(len(every), MAX_MUTANTS)))

@@ -7,16 +7,16 @@ from contextlib import suppress
 import numpy as np
 from hypothesis.errors import UnsatisfiedAssumption
 
-from grader.assignment.cases import is_fixed
 from grader.assignment.exercise import Check
-from grader.judge.attempt import attempt, prefetched
-from grader.judge.plan import Group
-from grader.judge.proxy import Conversation
-from grader.verify.bench import Bench
+from grader.cases.draw import is_fixed
+from grader.grading.attempt import attempt, prefetched
+from grader.grading.plan import Group
+from grader.grading.proxy import Conversation
 from grader.verify.findings import Finding, Stage, listed
+from grader.verify.harness import Harness
 
 
-def inspect_cases(bench: Bench) -> Stage:
+def inspect_cases(bench: Harness) -> Stage:
     warnings = [
         Finding("warning", bench.exercise.id, text)
         for group in bench.plan.groups
@@ -25,7 +25,7 @@ def inspect_cases(bench: Bench) -> Stage:
     return Stage(len(bench.exercise.checks), warnings)
 
 
-def _wasted_draws(bench: Bench, group: Group) -> Iterator[str]:
+def _wasted_draws(bench: Harness, group: Group) -> Iterator[str]:
     inputs, drawn, distinct = group.checks[0].inputs, group.drawn, len(group.cases)
     names = listed([f"`{check.name}`" for check in group.checks])
     draws = distinct + drawn.duplicates + drawn.filtered
@@ -42,7 +42,7 @@ def _wasted_draws(bench: Bench, group: Group) -> Iterator[str]:
         )
 
 
-def _skipped_cases(bench: Bench, group: Group) -> Iterator[str]:
+def _skipped_cases(bench: Harness, group: Group) -> Iterator[str]:
     signature = bench.exercise.signature
     tested: Counter[Check] = Counter()
     with bench.session.visit() as link, np.errstate(all="ignore"):

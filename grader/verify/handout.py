@@ -1,12 +1,12 @@
 """The untouched handout, as `grade release` makes it, must earn nothing."""
 
+from grader.assignment.handout import handout
 from grader.assignment.settings import SETTINGS_FILE
-from grader.judge.judge import Judge
-from grader.release.handout import handout
-from grader.submissions.model import Unreadable
-from grader.submissions.notebook import read_cells
+from grader.grading.judge import Judge
+from grader.notebook.model import Unreadable
+from grader.notebook.read import read_cells
 from grader.verify.findings import Finding, Stage
-from grader.verify.idle import unearned
+from grader.verify.trivial_answers import unearned
 
 
 def try_handout(judge: Judge) -> Stage:

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grader.submissions.model import Cell
-from grader.submissions.syntax import DEFINITIONS, parse_cell
+from grader.notebook.model import Cell
+from grader.notebook.syntax import DEFINITIONS, parse_cell
 from grader.verify.findings import Edit
-from grader.verify.slips import Code, distortions, slips
+from grader.verify.mutations import Code, distortions, slips
 from grader.verify.source import IMPORTS, Source, Statement
 
 

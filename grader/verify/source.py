@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from grader.assignment.load import Assignment
-from grader.submissions.syntax import DEFINITIONS, parse_cell
+from grader.notebook.syntax import DEFINITIONS, parse_cell
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 

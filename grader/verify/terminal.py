@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from click import style
 
-from grader.classroom.wording import plural
 from grader.report.terminal import WIDTH
+from grader.report.wording import plural
+from grader.verify.equivalence import MARKER
 from grader.verify.findings import Audit, Edit, Finding, Stage
-from grader.verify.freedom import MARKER
 
 _GOOD, _BAD, _WARN = style("✓", fg="green"), style("✗", fg="red"), style("!", fg="yellow")
 _HARMLESS = {

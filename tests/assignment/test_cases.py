@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from grader.assignment.cases import draw_cases
+from grader.cases.draw import draw_cases
 from grader.strategies import (
     each,
     full_rank,

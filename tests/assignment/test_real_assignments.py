@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from grader.assignment.load import load_assignment
-from grader.judge.judge import Judge
-from grader.runner.launcher import Launcher
-from grader.runner.runner import Runner
-from grader.submissions.model import Cell
+from grader.grading.judge import Judge
+from grader.notebook.model import Cell
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.runner import Runner
 from tests.harness import checks, grade, notebook, reports, scores, write
 
 CHECKS = '''

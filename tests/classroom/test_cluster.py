@@ -36,7 +36,7 @@ NODE = """
     asyncio.run(main())
 """
 IMPATIENT = """
-    from grader.classroom import cluster
+    from grader.workers import cluster
     from grader.cli import main
 
     def grade(*args, usual=cluster.Cluster.grade):

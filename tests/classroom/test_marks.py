@@ -8,8 +8,8 @@ import pytest
 
 from grader.assignment.deadline import Deadline
 from grader.assignment.settings import read_settings
-from grader.classroom.lateness import Receipt, late_penalty, lateness_of
-from grader.classroom.results import Results
+from grader.course.lateness import Receipt, late_penalty, lateness_of
+from grader.course.results import Results
 from grader.errors import UsageError
 from tests.classroom.classes import FULL, HALF, PROOF, assignment, rows
 from tests.harness import grade, reports, write

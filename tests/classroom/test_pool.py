@@ -5,8 +5,8 @@ from textwrap import dedent
 
 import pytest
 
-from grader.classroom.pool import map_unordered
 from grader.errors import UsageError
+from grader.workers.pool import map_unordered
 from tests.harness import ROOT
 
 
@@ -31,7 +31,7 @@ def test_forks_inherit_a_closure_and_a_death_costs_only_its_item():
     # In an interpreter of its own, as the test runner has threads.
     script = """
         import os
-        from grader.classroom.pool import WorkerDied, map_unordered
+        from grader.workers.pool import WorkerDied, map_unordered
 
         items = [lambda k=k: os._exit(9) if k % 10 == 3 else k * k for k in range(40)]
         found = dict(map_unordered(lambda item: item(), items, 3, forks=True))

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from grader.judge.plan import draw_plan
+from grader.grading.plan import draw_plan
 from tests.course.answers import ASSIGNMENTS, SEEDS, assignment
 
 EXERCISES = {e.id: (name, e) for name in ASSIGNMENTS for e in assignment(name).exercises}

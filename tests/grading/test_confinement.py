@@ -162,10 +162,10 @@ def test_run_stops_without_confinement_and_check_goes_on(tmp_path):
 
 @on_linux
 def test_canary_catches_a_policy_that_leaks(tmp_path, monkeypatch):
-    from grader.runner import runner
-    from grader.runner.launcher import Launcher
-    from grader.runner.process import NotConfined
-    from grader.wire.messages import Policy
+    from grader.protocol.messages import Policy
+    from grader.sandbox import runner
+    from grader.sandbox.launcher import Launcher
+    from grader.sandbox.process import NotConfined
 
     monkeypatch.setattr(runner, "make_policy", lambda *_: Policy("landlock", ["/"], []))
     with Launcher() as launcher, pytest.raises(NotConfined, match="tried to read"):

@@ -6,12 +6,12 @@ import nbformat
 import pytest
 from nbconvert.preprocessors import ExecutePreprocessor
 
-from grader.runner.launcher import Launcher
-from grader.runner.limits import Limits
-from grader.runner.runner import Runner
+from grader.protocol.messages import NOTEBOOK, Get
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.limits import Limits
+from grader.sandbox.runner import Runner
 from grader.submissions import read_cells
-from grader.wire.messages import NOTEBOOK, Get
-from grader.wire.values import unpack
+from grader.values.codec import unpack
 from tests.harness import notebook, write
 
 NOTEBOOKS = {

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from grader.classroom.worker import Budget, Stopped, Worker
 from grader.pages.shown import show_notebook
+from grader.workers.worker import Budget, Stopped, Worker
 from tests.harness import ROOT, Markdown, notebook
 from tests.pages.test_feedback import PIXEL, ada, shown, with_outputs
 

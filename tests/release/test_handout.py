@@ -4,10 +4,10 @@ import random
 import nbformat
 import pytest
 
+from grader.assignment.handout import handout
 from grader.assignment.load import load_assignment
 from grader.errors import UsageError
-from grader.release.handout import handout
-from grader.release.markers import strip_notebook
+from grader.notebook.markers import strip_notebook
 from tests.harness import SMALL, Markdown, notebook, write
 
 BLANK = "    # YOUR CODE HERE\n    raise NotImplementedError"

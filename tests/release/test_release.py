@@ -15,8 +15,8 @@ from grader.assignment.recording import read_recording
 from grader.assignment.settings import bundled
 from grader.errors import UsageError
 from grader.release.folder import public_files, release_files
-from grader.runner.launcher import Launcher
-from grader.runner.runner import Runner
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.runner import Runner
 from grader.submissions import load_own
 from tests.harness import NUMPY, SMALL, grade, notebook, write
 from tests.release.installs import install

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from grader.classroom.results import Results
+from grader.course.results import Results
 from tests.classroom.classes import wait_until
 from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, write
 from tests.service.serving import FAILS_IN_SECRET, RIGHT, WRONG, Served, course, multipart

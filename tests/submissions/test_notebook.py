@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from grader.submissions.model import Cell, Unreadable
-from grader.submissions.notebook import read_cells
+from grader.notebook.model import Cell, Unreadable
+from grader.notebook.read import read_cells
 
 CELLS = [Cell("markdown", "Größe"), Cell("code", "def f():\n    return 'π'")]
 STORED = [
@@ -112,7 +112,7 @@ def test_a_script_without_markers_is_cut_between_statements():
 
 
 def test_no_heavy_library_is_imported():
-    code = "import sys, grader.submissions.notebook; print(*sys.modules)"
+    code = "import sys, grader.notebook.read; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"nbformat", "numpy", "IPython"} & set(modules)
 

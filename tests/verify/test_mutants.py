@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from grader.assignment.load import load_assignment
-from grader.verify.freedom import Yardstick
+from grader.protocol.messages import Raised, Returned
+from grader.values.codec import pack
+from grader.verify.equivalence import ReferenceOutputs
 from grader.verify.mutants import mutants
 from grader.verify.source import Source
-from grader.wire.messages import Raised, Returned
-from grader.wire.values import pack
 from tests.harness import write
 
 CHECKS = """
@@ -93,7 +93,7 @@ def replies(*values):
 def test_differences_are_named_by_the_least_freedom_that_explains_them(seed):
     rng = np.random.default_rng(seed)
     A, v = rng.normal(size=(5, 3)), rng.normal(size=4)
-    yardstick = Yardstick(replies((v, A)), 1e-6)
+    yardstick = ReferenceOutputs(replies((v, A)), 1e-6)
     assert yardstick.agrees(replies((v * (1 + 1e-9), A)))
     for words, other in {
         ("sign",): (-v, A * [1, -1, 1]),
@@ -108,6 +108,6 @@ def test_differences_are_named_by_the_least_freedom_that_explains_them(seed):
 
 
 def test_raising_differs_from_returning_whatever_is_free():
-    yardstick = Yardstick([Raised(["ValueError"], "one wording")], 1e-6)
+    yardstick = ReferenceOutputs([Raised(["ValueError"], "one wording")], 1e-6)
     assert yardstick.agrees([Raised(["ValueError"], "another")])
     assert not yardstick.agrees(replies(None), {"sign", "scale", "order", "basis"})

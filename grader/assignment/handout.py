@@ -1,0 +1,48 @@
+"""The notebook in which students work."""
+
+from collections.abc import Iterator
+
+from grader.assignment.load import Assignment, notebooks_in
+from grader.notebook.markers import ANSWER_HERE, strip_notebook
+from grader.notebook.write import Stored, new_cell, notebook_file
+
+
+def handout(assignment: Assignment) -> tuple[str, bytes] | None:
+    """Its file name and content. None if the folder has several notebooks and names none.
+
+    It is the author's own notebook, or else the solution notebook less what its markers set
+    apart, or else stubs made from the signatures.
+    """
+    own, solution = assignment.handout, assignment.solution
+    if own is not None and own != solution:
+        return own.name, own.read_bytes()
+    if own is None and notebooks_in(assignment.folder, [solution, *assignment.data]):
+        return None
+    name = f"{assignment.name}.ipynb"
+    if solution is not None and solution.suffix == ".ipynb":
+        stripped = strip_notebook(str(solution), solution.read_bytes())
+        if stripped.removed:
+            return name, notebook_file(stripped.cells)
+    return name, notebook_file(_stubs(assignment, name))
+
+
+def _stubs(assignment: Assignment, name: str) -> Iterator[Stored]:
+    yield new_cell("markdown", f"# {assignment.settings.title or assignment.name}")
+    yield new_cell("code", "import numpy as np\n\nfrom grader import check, check_notebook")
+    for exercise in assignment.exercises:
+        signature = exercise.signature
+        claims = dict.fromkeys(f"- {c.claim}" for c in exercise.checks if not c.hidden)
+        yield new_cell("markdown", "\n".join([f"## `{signature}`", "", *claims]).strip())
+        if signature.parameters is None:
+            yield new_cell("code", f"{signature} = ...")
+        elif exercise.id[0].isupper() and signature.returns is None:
+            parameters = ", ".join(["self", *signature.parameters])
+            method = f"    def __init__({parameters}):\n        raise NotImplementedError"
+            yield new_cell("code", f"class {exercise.id}:\n{method}")
+        else:
+            yield new_cell("code", f"def {signature}:\n    raise NotImplementedError")
+        yield new_cell("code", f'check("{exercise.id}")')
+    for question in assignment.written:
+        yield new_cell("markdown", f"## {question.id}\n\n{ANSWER_HERE}")
+    yield new_cell("markdown", "**Save the notebook**, then check it from a clean start.")
+    yield new_cell("code", f"check_notebook({name!r})")

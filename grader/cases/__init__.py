@@ -1,0 +1,1 @@
+"""Drawing the cases on which checks run."""

@@ -1,0 +1,58 @@
+"""Each student's code as one `.py` file, for MOSS or JPlag."""
+
+import re
+from pathlib import Path
+
+from grader.course.results import Results
+from grader.course.storage import write_atomically
+from grader.errors import UsageError
+from grader.notebook.model import Unreadable
+from grader.notebook.read import read_cells
+from grader.notebook.syntax import LARGEST_PARSED, parse_python
+
+_HEADER = b"# Exported by grade.\n"
+_MAGIC = re.compile(r"(?m)^([ \t]*)(?=[%!?]|\w+ *= *[%!]|[\w.]+\?+$)")
+
+
+def export_code(results: Results, folder: Path) -> list[str]:
+    """Write `<student>.py` for everyone who has readable code, and return the others."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Give --code a folder.")
+    paths = {student: folder / f"{student}.py" for student in results.students()}
+    for path in paths.values():
+        if path.exists() and not path.read_bytes().startswith(_HEADER):
+            raise UsageError(f"{path} is not an earlier export. Give --code another folder.")
+    folder.mkdir(exist_ok=True)
+    without = []
+    for student, path in paths.items():
+        if script := as_script(results.code(student)):
+            write_atomically(path, _HEADER + script.encode(), sync=False)
+        else:
+            path.unlink(missing_ok=True)
+            without.append(student)
+    return without
+
+
+def as_script(files: dict[str, bytes]) -> str:
+    """The code cells, then the student's own modules. JPlag skips a file that does not parse."""
+    pieces = []
+    for name, data in files.items():
+        try:
+            cells = read_cells(name, data)
+        except Unreadable:
+            continue
+        pieces += [
+            f"\n# %% {name!a}, cell {number}\n{_as_python(cell.source)}\n"
+            for number, cell in enumerate(cells, start=1)
+            if cell.kind == "code" and cell.source.strip()
+        ]
+    return "".join(pieces)
+
+
+def _as_python(source: str) -> str:
+    """Magics become comments, and so does a cell that is not Python without them."""
+    source = source.replace("\0", "")
+    for candidate in (source, _MAGIC.sub(r"\1pass  # ", source)):
+        if len(candidate) <= LARGEST_PARSED and parse_python(candidate):
+            return candidate
+    return re.sub(r"(?m)^", "# ", source)

@@ -1,0 +1,144 @@
+"""The closing table of a run. It is as short for 5,000 students as for 20."""
+
+import statistics
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from grader.course.grades import GRADES_FILE, Row
+from grader.course.marks import MARKS_FILE
+from grader.course.results import Results
+from grader.course.score_changes import MOVED_FILE, Move
+from grader.report.wording import plural, points
+from grader.submissions.names import printable, some
+
+_EVERY_ROW_UP_TO = 20
+_SHOWN = 8
+_BANDS = 5
+_BAR = 30
+
+
+@dataclass(frozen=True)
+class Summary:
+    results: Results
+    rows: Sequence[Row]
+    """Of everyone in the folder."""
+    moves: Sequence[Move]
+    named: Collection[str]
+    """The students of this run."""
+    graded: int
+
+    @property
+    def exit_status(self) -> int:
+        failed = any(r.status == "grader_error" and r.student in self.named for r in self.rows)
+        return 3 if failed else 0
+
+    def __str__(self) -> str:
+        scores = self._students() if len(self.rows) <= _EVERY_ROW_UP_TO else self._distribution()
+        folder = self.results.folder
+        files = f"Grades are in {folder / GRADES_FILE}, and reports in {folder / 'reports'}."
+        parts = [self._head(), scores, self._attention(), self._moved(), self._remarks(), [files]]
+        blocks = ["\n".join(map(printable, part)) for part in parts]
+        return "\n\n".join(filter(None, blocks))
+
+    def _head(self) -> Iterator[str]:
+        course = self.results.course
+        counts = {
+            "graded now": self.graded,
+            "unchanged": len(self.named) - self.graded,
+            "from earlier runs": len(self.rows) - len(self.named),
+        }
+        parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        size = plural(len(self.rows), "student")
+        yield f"{course.assignment}: {size} ({parts}), seed {course.seed}"
+
+    def _students(self) -> Iterator[str]:
+        table = [["student", "score", "final", ""]]
+        for row in self.rows:
+            final = row.final
+            notes = [] if row.status == "graded" else [row.status.replace("_", " ")]
+            if row.lateness and row.lateness.status == "late":
+                notes.append(
+                    f"late, −{points(final.late_penalty)}" if final.late_penalty else "late"
+                )
+            if final.unmarked and final.score is not None:
+                notes.append(f"{len(final.unmarked)} unmarked")
+            scores = [
+                f"{points(row.score)}/{row.max_score}",
+                f"{points(final.score)}/{points(final.max_score)}",
+            ]
+            table.append([row.label, *scores, ", ".join(notes)])
+        has_final = any(score != final for _, score, final, _ in table[1:])
+        wide = [max(len(line[column]) for line in table) for column in range(3)]
+        for label, score, last, note in table:
+            middle = f"  {last:>{wide[2]}}" if has_final else ""
+            yield f"  {label:{wide[0]}}  {score:>{wide[1]}}{middle}  {note}".rstrip()
+
+    def _distribution(self) -> Iterator[str]:
+        graded = [(row.score, row.max_score) for row in self.rows if row.score is not None]
+        bands = Counter(min(score * _BANDS // most, _BANDS - 1) for score, most in graded)
+        step = 100 // _BANDS
+        counts = {f"{b * step}–{(b + 1) * step}%": bands[b] for b in reversed(range(_BANDS))}
+        counts |= Counter(row.status.replace("_", " ") for row in self.rows if row.score is None)
+        for label, count in counts.items():
+            bar = "█" * -(-count * _BAR // max(counts.values()))
+            yield f"  {label:>12}  {count:>5,}  {bar}".rstrip()
+        if scores := [score for score, _ in graded]:
+            mean, median = statistics.fmean(scores), statistics.median(scores)
+            full = sum(score == most for score, most in graded)
+            yield (
+                f"  Automatic scores: mean {mean:.1f}, median {median:g}, {full:,} with full marks."
+            )
+
+    def _attention(self) -> Iterator[str]:
+        """Students with one cause share a line. The grader's own faults come first."""
+        causes = defaultdict(list)
+        for row in sorted(
+            self.rows, key=lambda r: (r.status != "grader_error", r.status == "graded")
+        ):
+            if row.attention:
+                causes[row.attention[0]].append(row.label)
+        if causes:
+            yield f"Needs attention ({sum(map(len, causes.values())):,}):"
+        for cause, labels in list(causes.items())[:_SHOWN]:
+            yield f"  {some(labels)}: {textwrap.shorten(cause, 200, placeholder=' …')}"
+        if rest := sum(map(len, list(causes.values())[_SHOWN:])):
+            yield f"  and {rest:,} more, in the `attention` column of {GRADES_FILE}"
+
+    def _moved(self) -> Iterator[str]:
+        if self.moves:
+            yield f"Scores that moved ({len(self.moves):,}):"
+        for move in self.moves[:_SHOWN]:
+            automatic = f"{points(move.before.automatic)} → {points(move.after.automatic)}"
+            final = f"{points(move.before.final)} → {points(move.after.final)}"
+            changes = [automatic] if move.before.automatic != move.after.automatic else []
+            changes += [f"final {final}"] if final != automatic else []
+            yield f"  {move.row.label}: {', '.join(changes)}"
+        if rest := len(self.moves[_SHOWN:]):
+            yield f"  and {rest:,} more, in {MOVED_FILE}"
+
+    def _remarks(self) -> Iterator[str]:
+        modules = Counter(name for row in self.rows for name in row.missing_modules)
+        if modules:
+            names = [f"{name[:40]} ({count:,})" for name, count in modules.most_common()]
+            yield f"Modules that notebooks failed to import: {some(names, _SHOWN)}."
+        if unmarked := sum(bool(row.final.unmarked) for row in self.rows):
+            marks = self.results.folder / MARKS_FILE
+            yield f"Waiting for marks in {marks}: {plural(unmarked, 'student')}."
+        yield from doubts(self.results, self.rows)
+
+
+def doubts(results: Results, rows: Sequence[Row]) -> Iterator[str]:
+    """What could make a final grade wrong."""
+    notes = defaultdict(list)
+    for row in rows if results.course.deadline else ():
+        if row.lateness and row.lateness.note:
+            notes[row.lateness.note].append(row.label)
+    for note, labels in notes.items():
+        yield f"Lateness of {some(labels)}: {note} `days_late` in {MARKS_FILE} settles it."
+    if outdated := [row.label for row in rows if row.outdated]:
+        yield (
+            f"Graded before the assignment, the seed or the software changed: {some(outdated)}."
+            " Name their submissions to `grade run` again."
+        )

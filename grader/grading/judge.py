@@ -1,0 +1,164 @@
+"""The one grading function: a submission goes in, and a report comes out."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from grader.assignment.exercise import Exercise
+from grader.assignment.load import Assignment
+from grader.errors import UsageError
+from grader.grading.notes import Outline, missing_module
+from grader.grading.scoring import Scorer
+from grader.grading.solution import Plans, Solution
+from grader.grading.text import plain
+from grader.grading.trial import GradingContext
+from grader.notebook.model import Cell, Unreadable
+from grader.notebook.read import read_cells
+from grader.report.model import CheckResult, CheckStatus, ExerciseResult, Report
+from grader.sandbox.runner import Runner
+from grader.sandbox.session import Spare
+from grader.submissions.model import Submission
+
+
+def fresh_seed() -> int:
+    """Too large for a notebook to search, and small enough for a spreadsheet or JavaScript."""
+    return secrets.randbits(48)
+
+
+class Judge:
+    """Grades any number of submissions on the cases that `seed` draws."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        runner: Runner,
+        seed: int,
+        exercises: Sequence[Exercise] | None = None,
+    ) -> None:
+        self.assignment = assignment
+        self.runner = runner
+        self.seed = seed
+        self.exercises = [e for e in exercises or assignment.exercises if e.checks]
+        self.plans = Plans(assignment, seed)
+        unseen = [assignment.unseen_in(exercise.id) for exercise in exercises or ()]
+        self._unseen_points = sum(unseen) if exercises else assignment.unseen_points
+
+    def prepare(self) -> None:
+        """Draw every case now. Raises UsageError if the assignment is at fault."""
+        with self._solution() as solution:
+            for exercise in self.exercises:
+                self.plans.get(exercise, solution)
+
+    def grade(self, submission: Submission) -> Report:
+        """A report, whatever the student handed in and whatever befalls the grader."""
+        try:
+            if submission.notebook is None:
+                raise Unreadable(submission.problem or "No notebook was handed in.")
+            cells = read_cells(submission.notebook, submission.files[submission.notebook])
+            report = self.grade_cells(cells, submission.files)
+        except Unreadable as error:
+            report = self._ungraded("skipped", str(error))
+        except UsageError:
+            raise
+        except Exception as error:
+            report = self.failed(f"{type(error).__name__}: {error}")
+        return replace(
+            report,
+            student=submission.student,
+            notebook=submission.notebook and plain(submission.notebook),
+            notes=[*report.notes, *map(plain, submission.notes)],
+        )
+
+    def grade_cells(self, cells: Sequence[Cell], files: Mapping[str, bytes]) -> Report:
+        # The assignment's data wins over a student's copy, which may have been edited.
+        files = {**files, **self.assignment.data_files}
+        for _ in range(2):
+            report, starved = self._run(cells, files)
+            if not starved:  # else a busy machine had a say, so it gets one more chance
+                break
+        return report
+
+    def failed(self, cause: str) -> Report:
+        """The report for a submission that the grader could not finish."""
+        note = "The grader failed. That is not your mistake: tell your instructor."
+        report = self._ungraded("grader_error", note)
+        return replace(report, attention=[plain(cause)])
+
+    def _run(self, cells: Sequence[Cell], files: Mapping[str, bytes]) -> tuple[Report, bool]:
+        assignment = self.assignment
+        session = self.runner.open(cells, files, assignment.settings.limits)
+        with session, self._solution() as solution:
+            outline = Outline(cells, session.outcomes)
+            setting = GradingContext(assignment, session, outline, solution, Spare(session))
+            marker = Scorer(setting, self.plans)
+            results = [marker.mark(exercise) for exercise in self.exercises]
+
+        notes = [plain(note) for note in outline.notes(assignment.names)]
+        errors = [*outline.errors.values(), *(v.raised for v in marker.verdicts if v.raised)]
+        causes = dict.fromkeys(verdict.cause for verdict in marker.verdicts if verdict.cause)
+        attention = [f"A check failed: {cause}" for cause in causes]
+        if causes:
+            notes.insert(0, "A check failed, so there is no total. That is not your mistake.")
+        if any(error.denied for error in errors):
+            attention.append("Confinement denied something that the notebook tried.")
+        if session.clock_faults:
+            attention.append("Something was stopped by the wall clock.")
+        if all(check.status == "missing" for result in results for check in result.checks):
+            attention.append("It answers no exercise. Is it the right notebook?")
+        report = self._report(
+            status="grader_error" if causes else "graded",
+            score=None if causes else sum(result.score for result in results),
+            notes=notes,
+            attention=list(map(plain, attention)),
+            missing_modules=sorted({plain(name) for e in errors if (name := missing_module(e))}),
+            provisional=bool(causes or session.clock_faults),
+            exercises=results,
+        )
+        return report, "starved" in session.clock_faults
+
+    def _ungraded(self, status: CheckStatus, cause: str) -> Report:
+        results = [
+            ExerciseResult(
+                id=exercise.id,
+                score=0,
+                max_score=exercise.points,
+                checks=[
+                    CheckResult(
+                        name=check.name,
+                        claim=check.claim,
+                        status=status,
+                        score=0,
+                        max_score=check.points,
+                        hidden=check.hidden,
+                        message="The notebook was not graded.",
+                    )
+                    for check in exercise.checks
+                ],
+            )
+            for exercise in self.exercises
+        ]
+        is_ours = status == "grader_error"
+        return self._report(
+            status="grader_error" if is_ours else "unreadable",
+            score=None if is_ours else 0,
+            notes=[plain(cause)],
+            provisional=is_ours,
+            exercises=results,
+        )
+
+    def _report(self, **fields: Any) -> Report:
+        return Report(
+            format=1,
+            assignment=self.assignment.name,
+            student="",
+            seed=self.seed,
+            max_score=sum(exercise.points for exercise in self.exercises),
+            unseen_points=self._unseen_points,
+            sandbox=self.runner.policy.sandbox,
+            **fields,
+        )
+
+    def _solution(self) -> Solution:
+        return Solution(self.assignment, lambda: self.runner)

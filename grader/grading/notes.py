@@ -1,0 +1,192 @@
+"""Tells the student what went wrong in their cells, in their own cell and line numbers."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from grader.assignment.signature import Signature
+from grader.notebook.model import Cell
+from grader.protocol.messages import Definition, Raised
+from grader.sandbox.session import CellOutcome
+
+_CONFINEMENT = (
+    "Confinement is the likely cause: while it is graded, a notebook has no network, no process"
+    " pools and no files outside its own folder."
+)
+_MAX_NOTES = 30
+_DEFINITION = re.compile(r"^[ \t]*(?:def|class|import(?: .* as)?|from .* import) +(\w+)", re.M)
+
+
+class Outline:
+    """Which cell defines what, and how each one fared."""
+
+    def __init__(self, cells: Sequence[Cell], outcomes: Mapping[int, CellOutcome]) -> None:
+        self._cells = cells
+        self._outcomes = outcomes
+        self._binders: dict[str, list[int]] = defaultdict(list)
+        for number, outcome in outcomes.items():
+            names = outcome.done.binds if outcome.done else []
+            # A cell that did not parse, or took its process with it, is known only as text.
+            for name in dict.fromkeys(names or _DEFINITION.findall(cells[number - 1].source)):
+                self._binders[name].append(number)
+
+    def cell_of(self, name: str) -> int | None:
+        return max(self._binders.get(name, []), default=None)
+
+    @property
+    def errors(self) -> dict[int, Raised]:
+        """By cell. An interrupt is left out: where it landed differs from run to run."""
+        return {
+            number: outcome.done.error
+            for number, outcome in self._outcomes.items()
+            if outcome.done and outcome.done.error and not outcome.fault
+        }
+
+    def notes(self, exercises: Sequence[str]) -> list[str]:
+        errors = self.errors
+        notes, remarks = [], []
+        # A cell that lacks what a failed cell was to define is counted with that cell.
+        knock_on: dict[int, list[int]] = defaultdict(list)
+        roots: dict[int, int] = {}
+        for number, error in errors.items():
+            if (cause := self._lost_with(error, before=number)) is not None:
+                roots[number] = roots.get(cause, cause)
+                knock_on[roots[number]].append(number)
+
+        for number, outcome in self._outcomes.items():
+            remarks += [
+                f"Cell {number}: {r}" for r in (outcome.done.remarks if outcome.done else [])
+            ]
+            if outcome.fault:
+                rest = "What it had defined counts." if outcome.done else "It was left out."
+                note = f"Cell {number} {outcome.fault.what}. {rest}"
+            elif number in errors and number not in roots:
+                note = self._cell_error(number, errors[number])
+            else:
+                continue
+            if later := knock_on.get(number):
+                note += f" That also stopped {_cells(later)}."
+            is_import = number in errors and "ImportError" in errors[number].kinds
+            notes.append((not is_import, note))
+
+        ordered = [note for _, note in sorted(notes, key=lambda entry: entry[0])]
+        ordered += [*self._duplicates(exercises), *remarks]
+        if len(ordered) > _MAX_NOTES:
+            ordered[_MAX_NOTES:] = [f"{len(ordered) - _MAX_NOTES} more notes are left out."]
+        return ordered
+
+    def _cell_error(self, number: int, error: Raised) -> str:
+        if error.cell in (number, None):
+            place = f" at line {error.line}" if error.line else ""
+        else:
+            place = f" in `{error.function}` (cell {error.cell}, line {error.line})"
+        note = f"Cell {number} stopped{place}: {_exception(error)}"
+        name = _undefined(error)
+        if later := [cell for cell in self._binders.get(name or "", []) if cell > number]:
+            note += (
+                f" `{name}` is defined only later, in cell {later[0]}. Cells are graded from top to"
+                " bottom, so move that one up."
+            )
+        elif "SyntaxError" in error.kinds and error.function is None:
+            note += " Nothing in that cell was run."
+        elif "ImportError" in error.kinds:
+            note += " The rest of that cell was not run."
+        return note
+
+    def _duplicates(self, exercises: Sequence[str]) -> list[str]:
+        notes = []
+        for name in exercises:
+            cells = [
+                number
+                for number, outcome in self._outcomes.items()
+                for defined in (outcome.done.defines if outcome.done else [])
+                if defined == name
+            ]
+            if len(cells) > 1:
+                where = _cells(sorted(set(cells)))
+                notes.append(
+                    f"`{name}` is defined more than once, in {where}. The last one counts."
+                )
+        return notes
+
+    def _lost_with(self, error: Raised, before: float = float("inf")) -> int | None:
+        return self._failed_binder(_undefined(error) or "", before)
+
+    def _failed_binder(self, name: str, before: float = float("inf")) -> int | None:
+        for number in self._binders.get(name, []):
+            outcome = self._outcomes[number]
+            if number < before and (outcome.fault or (outcome.done and outcome.done.error)):
+                return number
+        return None
+
+    def explain(self, error: Raised) -> str:
+        """An exception that an answer raised."""
+        if (cell := self._lost_with(error)) is not None:
+            return f"It needs `{error.name}`, but cell {cell} stopped before defining that."
+        if error.line is None:
+            return f"It raised {_exception(error)}"
+        place = f"cell {error.cell}, line {error.line}" if error.cell else f"line {error.line}"
+        return f"It raised {_exception(error)}\nIn `{error.function}`, {place}:\n    {error.source}"
+
+    def is_knock_on(self, error: Raised) -> bool:
+        return self._lost_with(error) is not None
+
+    def absence(self, name: str, exercises: Sequence[str]) -> str:
+        """Why `name` is not defined."""
+        if (cell := self._failed_binder(name)) is not None:
+            return f"`{name}` is not defined, because cell {cell} stopped before defining it."
+        for number, cell_ in enumerate(self._cells, start=1):
+            if cell_.kind != "code" and re.search(rf"\bdef +{name} *\(", cell_.source):
+                kind = "Markdown" if cell_.kind == "markdown" else "raw"
+                return f"`{name}` is in cell {number}, a {kind} cell. Make that a code cell."
+        others = {other.lower(): other for other in self._binders if other not in exercises}
+        if nearest := difflib.get_close_matches(name.lower(), others, n=1, cutoff=0.7):
+            found = others[nearest[0]]
+            return f"`{name}` is not defined. Is `{found}`, in cell {self.cell_of(found)}, meant?"
+        return f"`{name}` is not defined."
+
+
+def misfit(signature: Signature, found: Definition, error: Raised | None) -> str | None:
+    """Why a name that is defined cannot serve as the answer, if that is plain from outside."""
+    name = signature.name
+    if signature.parameters is None:
+        return None
+    if not found.callable:
+        return (
+            f"`{name}` should be a function, but it is a value of type {found.type_name}. Does a"
+            " later line assign to that name?"
+        )
+    wanted = list(signature.parameters)
+    if found.parameters is None or found.parameters == wanted:
+        return None
+    refused = error is not None and error.kinds[0] == "TypeError" and error.line is None
+    if refused or sorted(found.parameters) == sorted(wanted):
+        return (
+            f"`{name}` has the parameters ({', '.join(found.parameters)}), but it is called as"
+            f" `{signature}`. Keep the parameters that the handout gives, in their order."
+        )
+    return None
+
+
+def missing_module(error: Raised) -> str | None:
+    is_missing = error.kinds[0] == "ModuleNotFoundError" and error.name
+    return (error.name or "").partition(".")[0] if is_missing else None
+
+
+def _undefined(error: Raised) -> str | None:
+    return error.name if error.kinds[0] == "NameError" else None
+
+
+def _exception(error: Raised) -> str:
+    if error.kinds[0] == "SystemExit":
+        return "SystemExit. Leave exit() and sys.exit() out of a notebook."
+    if error.kinds[0] == "RecursionError":
+        return "RecursionError: a function went on calling itself without end."
+    text = f"{error.kinds[0]}: {error.message}".rstrip(": .\n") + "."
+    return f"{text} {_CONFINEMENT}" if error.denied else text
+
+
+def _cells(numbers: Sequence[int]) -> str:
+    *others, last = map(str, numbers)
+    return f"cells {', '.join(others)} and {last}" if others else f"cell {last}"

@@ -1,0 +1,153 @@
+"""Everything about an exercise that is the same for every student: cases and expected values."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from grader.assignment.exercise import Check, Exercise, Inputs, require_values
+from grader.assignment.load import Assignment, locate
+from grader.assignment.recording import Recording
+from grader.assignment.signature import Signature
+from grader.cases.draw import Drawn, draw_cases
+from grader.errors import UsageError
+from grader.grading.proxy import as_callback
+from grader.protocol import messages as m
+from grader.values.codec import pack
+from grader.values.shapes import norm
+
+_KEPT_REPLIES, _KEPT_BYTES = 12, 4096
+_IMMUTABLE = (np.ndarray, int, float, complex, str, type(None))
+
+
+@dataclass(eq=False)
+class Case:
+    values: dict[str, Any]
+    scale: float
+    call: m.Call | None
+    """The obvious call, `name(*values)`, which is made once for all the checks."""
+    expected: dict[Check, Any] = field(default_factory=dict)
+    """What the solution gave, for each check that compares with it and accepts this case."""
+    _held: dict[m.Packed, set[Check]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, values: dict[str, Any], signature: Signature) -> "Case":
+        sizes = [0.0]
+        for name, value in values.items():
+            if isinstance(value, np.ndarray):
+                values[name] = value = value.view()
+                value.flags.writeable = False  # every student and check gets this same array
+            if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype == float):
+                sizes.append(norm(np.asarray(value)))
+        return cls(values, max(filter(np.isfinite, sizes)) or 1.0, _obvious_call(values, signature))
+
+    def seen_to_hold(self, reply: m.FromStudent | None) -> set[Check]:
+        """The checks that passed on this very reply to the obvious call, and asked nothing else.
+
+        Most right answers agree to the last bit, so most of a class needs no judging.
+        """
+        if not isinstance(reply, m.Returned):
+            return set()
+        packed = reply.value
+        if len(self._held) < _KEPT_REPLIES and len(packed.blob) + len(packed.tree) < _KEPT_BYTES:
+            return self._held.setdefault(packed, set())
+        return self._held.get(packed, set())
+
+    def arguments(self, check: Check) -> dict[str, Any]:
+        return {name: own_copy(self.values[name]) for name in check.parameters}
+
+
+def own_copy(value: Any) -> Any:
+    """`value`, such that a check which changes it changes nothing for the next one."""
+    if isinstance(value, np.ndarray):
+        return value.copy() if value.flags.writeable else value
+    if type(value) is tuple:
+        return tuple(map(own_copy, value))
+    return value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value)
+
+
+def _obvious_call(values: Mapping[str, Any], signature: Signature) -> m.Call | None:
+    if signature.parameters is None or not values.keys() >= signature.parameters.keys():
+        return None
+    try:
+        arguments = pack(tuple(values[name] for name in signature.parameters))
+    except m.WireError:
+        return None  # it holds a function, whose number differs from one visit to the next
+    return m.Call(m.NOTEBOOK, signature.name, arguments)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Checks that share their cases."""
+
+    checks: list[Check]
+    cases: list[Case]
+    drawn: Drawn
+
+
+@dataclass(frozen=True)
+class Plan:
+    exercise: Exercise
+    groups: list[Group]
+
+
+def draw_plan(assignment: Assignment, exercise: Exercise, seed: int) -> Plan:
+    """The exercise's cases. Where a solution is present, expected values are still to come."""
+    recording = assignment.recording
+    sharing: dict[Inputs, list[Check]] = {}
+    recorded = []
+    for check in exercise.checks:
+        if recording and check.tolerance is not None:
+            recorded.append(_recorded_group(assignment, exercise, check, recording))
+        else:
+            sharing.setdefault(check.inputs, []).append(check)
+    groups = []
+    for checks in sharing.values():
+        drawn = _draw(assignment, exercise, checks, seed)
+        cases = [Case.of(values, exercise.signature) for values in drawn.cases]
+        for hidden in (False, True):
+            if alike := [check for check in checks if check.hidden == hidden]:
+                groups.append(Group(alike, cases, drawn))
+    # Hidden checks come last, so that a hang in one costs nothing that a release showed as passed.
+    return Plan(exercise, recorded + sorted(groups, key=lambda group: group.checks[0].hidden))
+
+
+def _draw(assignment: Assignment, exercise: Exercise, checks: list[Check], seed: int) -> Drawn:
+    inputs = checks[0].inputs
+    owner = "" if inputs is exercise.inputs else checks[0].name
+    try:
+        drawn = draw_cases(inputs.given, inputs.count, f"{seed}/{exercise.id}/{owner}")
+        if not drawn.cases:
+            raise UsageError("Its strategies filter out everything. Build valid inputs directly.")
+        for check in checks:
+            for values in drawn.cases:
+                require_values(check, values)
+        for values in drawn.cases:
+            _require_passable(exercise.signature, values)
+    except Exception as error:
+        cause = locate(error, assignment.folder)
+        raise UsageError(f"The cases of `{exercise.id}` cannot be drawn. {cause}") from error
+    return drawn
+
+
+def _require_passable(signature: Signature, values: Mapping[str, Any]) -> None:
+    for name in signature.parameters or ():
+        if not isinstance(values.get(name), _IMMUTABLE):
+            pack(values[name], lambda value: id(as_callback(value)))
+
+
+def _recorded_group(
+    assignment: Assignment, exercise: Exercise, check: Check, recording: Recording
+) -> Group:
+    cases = []
+    redrawn = None
+    for sample in recording.samples[exercise.id][check.name]:
+        values = sample.plain_values()
+        if not values.keys() >= set(check.parameters):  # functions cannot be stored
+            redrawn = redrawn or _draw(assignment, exercise, [check], recording.seed)
+            values = {**redrawn.cases[sample.index], **values}
+        cases.append(Case.of(values, exercise.signature))
+        cases[-1].expected[check] = sample.expected_value()
+    return Group([check], cases, Drawn([case.values for case in cases], 0, 0))

@@ -1,0 +1,74 @@
+"""Makes a confined process feel like an ordinary, repeatable Jupyter session."""
+
+import builtins
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import numpy.random.bit_generator
+
+import grader
+
+_PRIVATE_PACKAGES = ("reference", "exercises")
+
+
+def prepare(scratch: Path) -> None:
+    os.chdir(scratch)
+    for variable in ("HOME", "USERPROFILE", "TMPDIR", "TEMP"):
+        os.environ[variable] = str(scratch)
+    tempfile.tempdir = str(scratch)
+    # As in Jupyter, the student's modules come after the standard library and before the rest.
+    installed = next((k for k, entry in enumerate(sys.path) if entry.endswith("-packages")), 0)
+    sys.path.insert(installed, "")
+    sys.meta_path.insert(0, _OwnCopyOnly(scratch))
+    sys.dont_write_bytecode = True
+    builtins.input = _no_keyboard
+    vars(grader).update(check=_nothing, check_notebook=_nothing)
+    for name in ("chmod", "utime"):
+        setattr(os, name, _forgiving(getattr(os, name), scratch))
+
+    random.seed(0)
+    np.random.seed(0)
+    # An unseeded default_rng() takes its entropy from here.
+    vars(numpy.random.bit_generator)["randbits"] = random.Random(0).getrandbits
+
+
+class _OwnCopyOnly:
+    """Refuses the installed solutions and checks, with or without confinement."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = str(scratch)
+
+    def find_spec(self, fullname: str, path: object, target: object = None) -> ModuleSpec | None:
+        if fullname not in _PRIVATE_PACKAGES:
+            return None
+        if spec := PathFinder.find_spec(fullname, [self.scratch]):
+            return spec
+        raise ImportError(f"`{fullname}` cannot be imported in a notebook that is graded")
+
+
+def _forgiving(change: Callable[..., None], scratch: Path) -> Callable[..., None]:
+    """Confinement denies chmod and utime everywhere, yet `shutil.copy` must work in scratch."""
+
+    def attempt(path: Any, *args: Any, **kwargs: Any) -> None:
+        try:
+            change(path, *args, **kwargs)
+        except PermissionError:
+            if isinstance(path, int) or scratch not in Path(os.fsdecode(path)).resolve().parents:
+                raise
+
+    return attempt
+
+
+def _no_keyboard(prompt: object = "") -> NoReturn:
+    raise EOFError("input() cannot be used, as nobody is at the keyboard during grading")
+
+
+def _nothing(*args: object, **kwargs: object) -> None:
+    pass

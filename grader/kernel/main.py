@@ -1,0 +1,119 @@
+"""The life of one student's process: be confined, run cells, answer questions."""
+
+import io
+import os
+import random
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from grader.kernel import environment
+from grader.kernel.namespace import Namespace
+from grader.kernel.shell import Shell
+from grader.kernel.stateless import Snapshot
+from grader.protocol import messages as m
+from grader.protocol.channel import Channel, from_judge
+
+_FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedRandom)
+
+
+def work(sock: socket.socket, shell: Shell) -> NoReturn:
+    """Serve the judge on `sock`, then leave without running the notebook's exit handlers."""
+    try:
+        channel = Channel(sock, from_judge)
+        start = channel.receive()
+        assert isinstance(start, m.Start)
+        failure = _enter(start)
+        channel.send(m.Started(os.getpid(), failure))
+        if failure is None:
+            _Worker(channel, shell).serve()
+    finally:
+        os._exit(0)
+
+
+def _enter(start: m.Start) -> str | None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1, 2):
+        os.dup2(nowhere, standard)
+    os.close(nowhere)
+    try:
+        if start.policy.sandbox in ("landlock", "user"):
+            from grader.kernel.confine import confine
+
+            confine(start)
+        environment.prepare(Path(start.scratch))
+    except Exception as error:
+        return str(error)
+    return None
+
+
+class _Worker:
+    def __init__(self, channel: Channel[m.FromJudge], shell: Shell) -> None:
+        self.channel = channel
+        self.shell = shell
+        self.namespace = Namespace(shell.user_module, self.call_back)
+        self.pid = os.getpid()
+        self.calling = threading.RLock()
+        self.copies: set[int] = set()
+        self.before: Snapshot | None = None
+
+    def serve(self) -> m.Reply:
+        """Serve requests. Returns only when the judge replies to a call of ours."""
+        while True:
+            match message := self.channel.receive():
+                case m.Returned() | m.Raised():
+                    return message
+                case m.RunCell():
+                    done = self.shell.run(message)
+                    done.forkable = self.is_forkable()
+                    self.send(done)
+                case m.Fork():
+                    self.fork()
+                case m.Suits():
+                    self.send(m.Suited(self.before is None or self.before.suits(message.name)))
+                case m.Call() | m.Batch() | m.Get() | m.Bind() | m.Describe():
+                    self.before = self.before or Snapshot(self.shell.user_ns)
+                    self.send(self.namespace.answer(message))
+
+    def is_forkable(self) -> bool:
+        """A fork would lack other threads, and would share its place in an open file."""
+        files = [value for value in self.shell.user_ns.values() if type(value) in _FILES]
+        is_alone = len(sys._current_frames()) == 1
+        return hasattr(os, "fork") and is_alone and all(file.closed for file in files)
+
+    def send(self, message: m.Message) -> None:
+        if os.getpid() != self.pid:
+            os._exit(0)  # the student's code forked, and only the original speaks
+        self.channel.send(message)
+
+    def call_back(self, call: m.Call) -> m.Reply:
+        with self.calling:
+            self.send(call)
+            return self.serve()
+
+    def fork(self) -> None:
+        _, (descriptor,), _, _ = socket.recv_fds(self.channel.socket, 1, 1)
+        state = random.getstate()
+        if pid := os.fork():
+            os.close(descriptor)
+            self.copies = {copy for copy in self.copies if _is_running(copy)} | {pid}
+        else:
+            random.setstate(state)  # fork reseeds it
+            self.channel.close()
+            self.channel = Channel(blocking(descriptor), from_judge)
+            self.pid = os.getpid()
+
+
+def blocking(descriptor: int) -> socket.socket:
+    sock = socket.socket(fileno=descriptor)
+    sock.settimeout(None)  # whatever default the notebook has set
+    return sock
+
+
+def _is_running(pid: int) -> bool:
+    with suppress(ChildProcessError):
+        return os.waitpid(pid, os.WNOHANG)[0] == 0
+    return False

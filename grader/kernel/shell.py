@@ -1,0 +1,133 @@
+"""A real IPython shell that behaves as Jupyter's kernel does, with nobody watching."""
+
+import ast
+import re
+import signal
+import subprocess
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NoReturn
+
+from IPython.core.compilerop import CachingCompiler
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from grader.kernel import describe
+from grader.protocol.messages import MAX_NAMES, CellDone, RunCell
+
+_MAYBE_MAGIC = re.compile(r"[%!?]|\A\s|^\s*([,;/]|>>>|In \[)", re.MULTILINE)
+_INSTALL = re.compile(r"\b(pip[\d.]*|conda|mamba|apt(-get)?)\b.*\b(install|update|uninstall)\b")
+
+
+class _Compiler(CachingCompiler):
+    file = ""
+
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        return self.file
+
+
+class Shell(InteractiveShell):
+    """Nothing is displayed, so nothing is formatted or kept."""
+
+    compile: _Compiler
+    _remarks: list[str]
+    _statements: list[ast.stmt]
+    _swallowed: BaseException | None
+    _blank_lines = 0
+
+    @classmethod
+    def start(cls) -> "Shell":
+        config = Config({"HistoryManager": {"enabled": False}})
+        shell = cls.instance(config=config, compiler_class=_Compiler, colors="nocolor")
+        vars(shell.display_formatter)["format"] = lambda *args, **kwargs: ({}, {})
+        shell.db = {}  # %cd and %store would write outside the scratch folder
+        shell.set_hook("show_in_pager", lambda *args, **kwargs: None)
+        shell.input_transformers_cleanup.append(_unwrap_time)
+        shell.input_transformers_post.append(lambda lines: ["\n"] * shell._blank_lines + lines)
+        for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
+            shell.register_magic_function(shell._skip_install, "line", installer)
+        return shell
+
+    def run(self, cell: RunCell) -> CellDone:
+        self._remarks, self._statements, self._swallowed = [], [], None
+        self.compile.file = describe.cell_file(cell.number)
+        # IPython drops leading blank lines, but the student counts them.
+        self._blank_lines = cell.source.count("\n", 0, len(cell.source) - len(cell.source.lstrip()))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            result = self.run_cell(cell.source)
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")  # as the inline backend does
+
+        error = result.error_before_exec or result.error_in_exec or self._swallowed
+        self._swallowed = None
+        names = list(describe.bindings(self._statements))[:MAX_NAMES]
+        return CellDone(
+            None if error is None else describe.exception(error, self.user_ns),
+            [describe.clip(name) for name, _ in names],
+            [describe.clip(name) for name, is_definition in names if is_definition],
+            self._remarks[:5],
+        )
+
+    def transform_cell(self, raw_cell: str) -> str:
+        # Looking for magics costs more than running most cells. A single line may be one: `ls`.
+        if "\n" in raw_cell.strip() and not _MAYBE_MAGIC.search(raw_cell):
+            return raw_cell
+        return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
+
+    def should_run_async(self, raw_cell: str, **kwargs: Any) -> bool:
+        may_wait = "await" in raw_cell or "async" in raw_cell
+        return may_wait and super().should_run_async(raw_cell, **kwargs)
+
+    def transform_ast(self, node: ast.Module) -> Any:
+        self._statements += node.body
+        return super().transform_ast(node)  # type: ignore[no-untyped-call]
+
+    def system(self, cmd: str) -> None:
+        """Run `!cmd` without the terminal that IPython wants for it."""
+        if _INSTALL.search(cmd):
+            self._skip_install(cmd)
+        elif subprocess.call(self.var_expand(cmd, depth=1), shell=True):
+            self._remarks.append(
+                f"the command `{describe.clip(cmd[:80])}` failed. While it is graded, a notebook"
+                " is confined to its own folder and has no network."
+            )
+
+    def _skip_install(self, line: str) -> None:
+        self._remarks.append("an install command was skipped. Nothing is installed while grading.")
+
+    def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
+        if magic_name == "timeit":
+            line = _once(line)
+        return super().run_line_magic(magic_name, line, _stack_depth + 1)
+
+    def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
+        if magic_name == "timeit":
+            line = _once(line)
+        return super().run_cell_magic(magic_name, line, cell)  # type: ignore[no-untyped-call]
+
+    def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
+        return None, "agg"
+
+    def ask_exit(self) -> NoReturn:
+        raise SystemExit
+
+    def showtraceback(self, *args: Any, **kwargs: Any) -> None:
+        self._swallowed = sys.exception()  # under `%%capture` the cell itself does not fail
+
+    showsyntaxerror = showtraceback
+
+    def _tee(self, channel: str) -> AbstractContextManager[None]:  # type: ignore[override]
+        return nullcontext()  # IPython would keep every printed line in memory
+
+
+def _unwrap_time(lines: list[str]) -> list[str]:
+    """Run the body of `%%time` as the cell itself, so that errors name its lines."""
+    return ["pass\n", *lines[1:]] if lines and lines[0].strip() == "%%time" else lines
+
+
+def _once(timeit_line: str) -> str:
+    """`%timeit` would spend seconds of the cell's limit on a figure that nobody reads."""
+    return "-n1 -r1 " + re.sub(r"^(\s*-[nr]\s*\d+)*", "", timeit_line)

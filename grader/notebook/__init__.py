@@ -1,0 +1,1 @@
+"""Notebooks: their model, reading and writing them, and analysing their code."""

@@ -1,0 +1,39 @@
+"""Cut a notebook's `.py` export back into cells, so that a bad one costs only itself."""
+
+import re
+from itertools import pairwise
+
+from grader.notebook.model import Cell
+from grader.notebook.syntax import LARGEST_PARSED, parse_python
+
+_MARKER = re.compile(r"^# ?(?:In ?\[[\d *]*\]:?[ \t]*|%%(?![\w%]).*)$\n?", re.MULTILINE)
+
+
+def split_script(text: str) -> list[Cell]:
+    markers = _MARKER.findall(text)
+    if not markers:
+        return [Cell("code", paragraph) for paragraph in _paragraphs(text)]
+    preamble, *bodies = _MARKER.split(text)
+    cells = [_cell(marker, body) for marker, body in zip(markers, bodies, strict=True)]
+    has_code = re.search(r"(?m)^[ \t]*[^#\s]", preamble)
+    return [_cell("", preamble), *cells] if has_code else cells
+
+
+def _cell(marker: str, body: str) -> Cell:
+    body = body.strip("\n")
+    if "[markdown]" in marker or "[md]" in marker:
+        return Cell("markdown", re.sub(r"(?m)^# ?", "", body))
+    return Cell("raw" if "[raw]" in marker else "code", body)
+
+
+def _paragraphs(text: str) -> list[str]:
+    """Colab's export has no markers: cut at the blank lines between top-level statements."""
+    tree = (
+        parse_python(re.sub(r"(?m)^[!%].*", "pass", text)) if len(text) <= LARGEST_PARSED else None
+    )
+    if tree is None:
+        return [text]
+    lines = text.split("\n")
+    ends = [statement.end_lineno or 0 for statement in tree.body[:-1]]
+    cuts = [0, *(end for end in ends if end < len(lines) and not lines[end].strip()), len(lines)]
+    return ["\n".join(lines[start:end]).strip("\n") for start, end in pairwise(cuts)]

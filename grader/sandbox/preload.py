@@ -1,0 +1,30 @@
+"""Which heavy libraries to import before the fork. A wrong guess costs only time."""
+
+import re
+from collections.abc import Sequence
+
+from grader.notebook.model import Cell
+from grader.sandbox.launcher import Launcher
+
+# In the order in which warm processes build on each other, each with the words that call for it.
+_HEAVY = {
+    "matplotlib.pyplot": r"matplotlib|seaborn",
+    "pandas": r"pandas|seaborn|statsmodels",
+    "scipy.linalg": r"scipy|sklearn|statsmodels",
+    "scipy.optimize": r"scipy.*optimize",
+    "scipy.stats": r"scipy.*stats|sklearn|statsmodels|seaborn",
+    "sklearn": r"sklearn",
+}
+_IMPORT = re.compile(r"^[ \t]*(?:import|from) .{0,200}", re.MULTILINE)
+
+
+def heavy_libraries(cells: Sequence[Cell]) -> list[str]:
+    code = [cell.source for cell in cells if cell.kind == "code"]
+    imports = "\n".join(line for source in code for line in _IMPORT.findall(source))
+    return [library for library, words in _HEAVY.items() if re.search(words, imports)]
+
+
+def warm_up(launcher: Launcher, cells: Sequence[Cell]) -> None:
+    """Have what `cells` need imported while the caller does something else."""
+    if launcher.forks and (libraries := heavy_libraries(cells)):
+        launcher.fork(libraries).close()

@@ -1,0 +1,1 @@
+"""The values that cross between the judge and a notebook: encoded, compared and shown."""

@@ -1,0 +1,119 @@
+"""How one answer's results differ from the solution's, and whether the statement allows that."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.assignment.settings import did_you_mean
+from grader.errors import UsageError
+from grader.protocol import messages as m
+from grader.values.codec import pack, unpack
+from grader.values.compare import assert_close
+from grader.values.shapes import Mismatch
+from grader.verify.source import Source
+
+ANYTHING = "anything"
+_WORDS = ["sign", "scale", "order", "basis", ANYTHING]
+MARKER = re.compile(r"#\s*verify:(?:\s*free\b)?([^#\n]*)", re.IGNORECASE)
+
+
+def declared(source: Source, name: str) -> set[str]:
+    """What `# verify: free sign, scale` in the definition of `name` leaves to the student."""
+    free = set()
+    for statement in source.defining(name):
+        for marker in MARKER.finditer(statement.text):
+            for word in re.findall(r"\b(?!and\b)\w+", marker[1].lower()) or [""]:
+                if word not in _WORDS:
+                    line = statement.lines.start + 1 + statement.text.count("\n", 0, marker.start())
+                    raise UsageError(
+                        f"{statement.unit.place(line)}: `{marker[0].strip()}` should be `# verify:"
+                        f" free` and any of {', '.join(_WORDS)}.{did_you_mean(word, _WORDS)}"
+                    )
+                free.add(word)
+    return free
+
+
+class ReferenceOutputs:
+    """The solution's replies, against which another answer's are measured."""
+
+    def __init__(self, replies: Sequence[m.Reply], tolerance: float) -> None:
+        self._replies = replies
+        self._tolerance = tolerance
+
+    def agrees(self, replies: Sequence[m.Reply], free: Collection[str] = ()) -> bool:
+        """Whether they are the same up to rounding, and up to what is `free`."""
+        if ANYTHING in free:
+            return True
+        return len(replies) == len(self._replies) and all(
+            ours == theirs or self._is_close(_value(theirs), _value(ours), free)
+            for ours, theirs in zip(self._replies, replies, strict=True)
+        )
+
+    def difference(self, replies: Sequence[m.Reply]) -> tuple[str, ...]:
+        """The least that would have to be free for them to agree."""
+        guesses = [free for k in (1, 2, 3) for free in combinations(_WORDS[:3], k)]
+        if any(_is_tall(_value(reply)) for reply in self._replies):
+            guesses.append(("basis",))  # any invertible matrix is a basis of the whole space
+        return next((free for free in guesses if self.agrees(replies, free)), (ANYTHING,))
+
+    def _is_close(self, actual: Any, expected: Any, free: Collection[str]) -> bool:
+        if isinstance(expected, bool) and isinstance(actual, int):
+            return bool(actual) == expected
+        if isinstance(expected, tuple) and isinstance(actual, tuple):
+            return len(actual) == len(expected) and all(
+                self._is_close(a, b, free) for a, b in zip(actual, expected, strict=True)
+            )
+        for allowed in ((), free):
+            ours, theirs = _standard(expected, allowed), _standard(actual, allowed)
+            if pack(ours) == pack(theirs):
+                return True
+            try:
+                assert_close(theirs, ours, tolerance=self._tolerance)
+            except Mismatch:
+                continue
+            return True
+        return False
+
+
+def _value(reply: m.Reply) -> Any:
+    if isinstance(reply, m.Raised):
+        return f"<raised {reply.kinds[0]}>"
+    return unpack(reply.value, lambda ref, type_name: f"<{type_name}>")
+
+
+def _is_tall(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_is_tall, value))
+    return isinstance(value, np.ndarray) and value.ndim == 2 and len(value) > value.shape[1]
+
+
+def _standard(value: Any, free: Collection[str]) -> Any:
+    """One form for all the values that differ from `value` only in what is `free`."""
+    if not free or isinstance(value, str | bool | None):
+        return value
+    try:
+        array = np.array(value, float)
+    except (ValueError, TypeError, OverflowError):
+        return sorted(value, key=repr) if "order" in free and isinstance(value, list) else value
+    if array.ndim > 2 or not array.size or not np.isfinite(array).all():
+        return value
+    if "basis" in free and array.ndim == 2:
+        return array @ np.linalg.pinv(array)
+    if "order" in free and array.ndim == 1:
+        return np.sort(_standard_columns(array[:, None], free), axis=None)
+    return _standard_columns(array if array.ndim == 2 else array.reshape(-1, 1), free)
+
+
+def _standard_columns(columns: NDArray[Any], free: Collection[str]) -> NDArray[Any]:
+    if "scale" in free:
+        lengths = np.linalg.norm(columns, axis=0)
+        columns = columns / np.where(lengths > 1e-10, lengths, 1)
+    # Irregular weights, so that no column of a tidy result sums to 0 or ties with another.
+    weights = np.sqrt(np.arange(len(columns)) + np.pi)
+    if "sign" in free:
+        columns = columns * np.copysign(1, weights @ columns)
+    return columns[:, np.argsort(weights @ columns)] if "order" in free else columns

@@ -1,0 +1,1 @@
+"""The worker processes that grade submissions, on this machine or on a Dask cluster."""

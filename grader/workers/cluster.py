@@ -1,0 +1,135 @@
+"""Grading on a Dask cluster. All that a worker needs travels with its tasks."""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, suppress
+from itertools import islice
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from grader.assignment.load import Assignment
+from grader.course.fingerprint import environment
+from grader.errors import GraderError, UsageError
+from grader.grading.judge import Judge
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.runner import Runner
+from grader.submissions import Entry
+from grader.submissions.model import Submission
+from grader.workers import remote
+from grader.workers.local import Keep
+
+try:
+    import distributed
+    from distributed.client import ClosedClientError
+    from distributed.comm.core import CommClosedError
+except ModuleNotFoundError:
+    raise UsageError(
+        "--cluster needs Dask. Install grade with its `cluster` extra, here and on the workers, or"
+        " run: pip install distributed"
+    ) from None
+
+_WORKER_WAIT_SECONDS = 300
+_RESUMES = "Finished reports are kept, and the same command resumes."
+
+
+class Cluster(AbstractContextManager["Cluster"]):
+    def __init__(
+        self,
+        address: str,
+        launcher: Launcher,
+        assignment: Assignment,
+        files: dict[str, Path],
+        confined: bool,
+        jobs: int | None,
+    ) -> None:
+        self._assignment, self._files, self._launcher = assignment, files, launcher
+        self._confined, self._jobs = confined, jobs
+        self._run = secrets.token_hex(8)
+        self._environment: list[str] = []
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        try:
+            self._client = distributed.Client(address, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._client.status == "running":
+            with suppress(Exception):  # judges also leave by themselves when they are idle
+                self._client.run(remote.dismiss, self._run, on_error="ignore")
+        self._client.close()
+        if isinstance(error, CommClosedError | CancelledError | ClosedClientError):
+            raise GraderError(f"The cluster was lost. {_RESUMES}") from None
+
+    def environment(self) -> list[str]:
+        """One worker's. Every worker that grades must have the same."""
+        # A lambda travels by value, so it can say that grade is missing there.
+        probe = self._submit(
+            lambda confined: __import__("grader.course.fingerprint", fromlist=["*"]).environment(
+                confined
+            ),
+            self._confined,
+        )
+        try:
+            self._environment = probe.result(timeout=_WORKER_WAIT_SECONDS)
+        except TimeoutError:
+            raise GraderError(
+                f"No worker of the cluster was free within {_WORKER_WAIT_SECONDS} s."
+            ) from None
+        except ImportError as error:
+            raise UsageError(f"Install grade on the cluster's workers: {error}.") from None
+        if self._environment[0] != environment(self._confined)[0]:
+            raise UsageError(
+                "The cluster's workers have another version of grade. Install this one."
+            )
+        return list(self._environment)
+
+    def grade(self, entries: Sequence[Entry], seed: int, keep: Keep) -> Generator[Entry]:
+        """Each entry, once its report is kept. Dask repeats the tasks of a worker that dies."""
+        order = remote.Order.of(
+            self._run, self._assignment, self._files, seed, self._confined, self._environment
+        )
+        # As a task's result, unlike scattered data, it is made again if its workers die.
+        shared = self._submit(remote.unchanged, order)
+        waiting = iter(entries)
+        running: dict[str, tuple[Entry, Submission]] = {}
+        finished = SimpleQueue[Any]()
+        while True:
+            room = (self._jobs or self._threads() + 2) - len(running)
+            for entry in islice(waiting, max(room, 0)):
+                submission = entry.load()
+                future = self._submit(remote.grade, shared, submission)
+                running[future.key] = entry, submission
+                future.add_done_callback(finished.put)
+            if not running:
+                return
+            future = self._await(finished.get)
+            entry, submission = running.pop(future.key)
+            if future.cancelled():
+                raise CancelledError
+            try:
+                report = self._await(future.result)  # it is lost if its worker dies just now
+            except (distributed.KilledWorker, remote.JudgeDied) as error:
+                judge = Judge(self._assignment, Runner.unconfined(self._launcher), seed)
+                report = judge.failed(f"It could not be graded on the cluster: {error}")
+            keep(entry, submission, report)
+            yield entry
+
+    def _await(self, get: Callable[..., Any]) -> Any:
+        """Dask itself would wait for ever for a worker to come back."""
+        last_seen = time.monotonic()
+        while time.monotonic() - last_seen < _WORKER_WAIT_SECONDS:
+            with suppress(Empty, TimeoutError):
+                return get(timeout=min(_WORKER_WAIT_SECONDS, 30))
+            if self._threads():
+                last_seen = time.monotonic()
+        raise GraderError(f"The cluster has had no worker for {_WORKER_WAIT_SECONDS} s. {_RESUMES}")
+
+    def _threads(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    def _submit(self, *call: Any) -> Any:
+        return self._client.submit(*call, pure=False)
