@@ -1,9 +1,13 @@
 """The notebook in which students work."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from grader.assignment.load import Assignment, notebooks_in
+from grader.errors import UsageError
 from grader.notebook.markers import ANSWER_HERE, strip_notebook
+from grader.notebook.model import Unreadable
+from grader.notebook.read import read_cells
 from grader.notebook.write import Stored, new_cell, notebook_file
 
 
@@ -24,6 +28,14 @@ def handout(assignment: Assignment) -> tuple[str, bytes] | None:
         if stripped.removed:
             return name, notebook_file(stripped.cells)
     return name, notebook_file(_stubs(assignment, name))
+
+
+def handout_code(assignment: Assignment) -> list[str]:
+    """The source of the handout's code cells. Empty where there is no readable handout."""
+    with suppress(UsageError, Unreadable):
+        if found := handout(assignment):
+            return [cell.source for cell in read_cells(*found) if cell.kind == "code"]
+    return []
 
 
 def _stubs(assignment: Assignment, name: str) -> Iterator[Stored]:

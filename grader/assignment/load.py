@@ -4,11 +4,12 @@ import ast
 import importlib
 import importlib.util
 import itertools
+import posixpath
 import re
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.machinery import ModuleSpec
@@ -20,6 +21,7 @@ from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean, re
 from grader.errors import UsageError
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
+from grader.sandbox.program import Program
 
 CHECKS, HIDDEN = "checks", "hidden"
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
@@ -77,6 +79,14 @@ class Assignment:
     def solution_files(self) -> dict[str, bytes]:
         """What the solution finds beside it: the data, and the folder's own modules."""
         return {**self.read(modules_in(self.folder)), **self.data_files}
+
+    def program(
+        self, cells: Sequence[Cell], files: Mapping[str, bytes], folder: str = ""
+    ) -> Program:
+        """What runs for a notebook that lies in `folder`, among its author's `files`."""
+        # The assignment's data wins over a student's copy, which may have been edited.
+        data = {posixpath.join(folder, name): content for name, content in self.data_files.items()}
+        return Program(cells, {**files, **data}, folder)
 
     def select(self, names: Sequence[str]) -> list[Exercise]:
         for name in names:

@@ -26,8 +26,9 @@ from grader.report.files import to_yaml
 from grader.report.model import Report
 from grader.submissions.files import RESULTS_MARK
 from grader.submissions.model import Submission
-from grader.submissions.names import is_clutter
+from grader.submissions.names import is_clutter, suffix
 
+_KEPT = (".py", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 _COURSE = f"{RESULTS_MARK}/course.json"
 
 
@@ -136,7 +137,7 @@ class Results:
         return finalize(record.report, record.receipt, self.course, self.marks)
 
     def code(self, student: str) -> dict[str, bytes]:
-        """The graded notebook and the student's own modules, by path."""
+        """The graded notebook, then the student's own modules and pictures, by path."""
         with self._path(student).open("rb") as file:
             file.readline()
             return msgspec.msgpack.decode(file.read(), type=dict[str, bytes])
@@ -151,7 +152,7 @@ class Results:
     ) -> Record:
         """Keep `report` as its student's. `publish` then writes it out for people."""
         files = submission.files
-        names = [submission.notebook, *(name for name in files if name.endswith(".py"))]
+        names = [submission.notebook, *(name for name in files if suffix(name) in _KEPT)]
         code = msgspec.msgpack.encode({name: files[name] for name in names if name is not None})
         record = Record(
             format=1,

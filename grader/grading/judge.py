@@ -1,12 +1,15 @@
 """The one grading function: a submission goes in, and a report comes out."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from posixpath import dirname
 from typing import Any
 
 from msgspec.structs import replace
 
 from grader.assignment.exercise import Exercise
+from grader.assignment.handout import handout_code
 from grader.assignment.load import Assignment
 from grader.errors import UsageError
 from grader.grading.notes import Outline, missing_module
@@ -16,10 +19,14 @@ from grader.grading.text import plain
 from grader.grading.trial import GradingContext
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
-from grader.report.model import CheckResult, CheckStatus, ExerciseResult, Report
+from grader.protocol.messages import Raised
+from grader.report.model import CheckResult, CheckStatus, ExerciseResult, RaisedError, Report
+from grader.sandbox.program import Program
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Spare
 from grader.submissions.model import Submission
+
+_MAX_ERRORS = 30
 
 
 def fresh_seed() -> int:
@@ -57,7 +64,7 @@ class Judge:
             if submission.notebook is None:
                 raise Unreadable(submission.problem or "No notebook was handed in.")
             cells = read_cells(submission.notebook, submission.files[submission.notebook])
-            report = self.grade_cells(cells, submission.files)
+            report = self.grade_cells(cells, submission.files, dirname(submission.notebook))
         except Unreadable as error:
             report = self._ungraded("skipped", str(error))
         except UsageError:
@@ -71,11 +78,12 @@ class Judge:
             notes=[*report.notes, *map(plain, submission.notes)],
         )
 
-    def grade_cells(self, cells: Sequence[Cell], files: Mapping[str, bytes]) -> Report:
-        # The assignment's data wins over a student's copy, which may have been edited.
-        files = {**files, **self.assignment.data_files}
+    def grade_cells(
+        self, cells: Sequence[Cell], files: Mapping[str, bytes], folder: str = ""
+    ) -> Report:
+        program = self.assignment.program(cells, files, folder)
         for _ in range(2):
-            report, starved = self._run(cells, files)
+            report, starved = self._run(program)
             if not starved:  # else a busy machine had a say, so it gets one more chance
                 break
         return report
@@ -86,11 +94,11 @@ class Judge:
         report = self._ungraded("grader_error", note)
         return replace(report, attention=[plain(cause)])
 
-    def _run(self, cells: Sequence[Cell], files: Mapping[str, bytes]) -> tuple[Report, bool]:
+    def _run(self, program: Program) -> tuple[Report, bool]:
         assignment = self.assignment
-        session = self.runner.open(cells, files, assignment.settings.limits)
+        session = self.runner.open(program, assignment.settings.limits)
         with session, self._solution() as solution:
-            outline = Outline(cells, session.outcomes)
+            outline = Outline(program.cells, session.outcomes)
             setting = GradingContext(assignment, session, outline, solution, Spare(session))
             marker = Scorer(setting, self.plans)
             results = [marker.mark(exercise) for exercise in self.exercises]
@@ -113,10 +121,27 @@ class Judge:
             notes=notes,
             attention=list(map(plain, attention)),
             missing_modules=sorted({plain(name) for e in errors if (name := missing_module(e))}),
+            errors=self._raised_errors(e for e in errors if not outline.is_knock_on(e)),
             provisional=bool(causes or session.clock_faults),
             exercises=results,
         )
         return report, "starved" in session.clock_faults
+
+    def _raised_errors(self, errors: Iterable[Raised]) -> list[RaisedError]:
+        distinct = dict.fromkeys(
+            RaisedError(
+                error=plain(f"{error.kinds[0]}: {error.message}".rstrip(": ")),
+                line=plain(error.source),
+                given=error.source in self._handout_lines,
+            )
+            for error in errors
+        )
+        return list(distinct)[:_MAX_ERRORS]
+
+    @cached_property
+    def _handout_lines(self) -> set[str]:
+        lines = (line for code in handout_code(self.assignment) for line in code.split("\n"))
+        return {line.strip() for line in lines} - {""}
 
     def _ungraded(self, status: CheckStatus, cause: str) -> Report:
         results = [

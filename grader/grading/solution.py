@@ -41,7 +41,8 @@ class Solution(ExitStack):
         if self._session is None:
             assignment = self._assignment
             session = self._runner().open(
-                assignment.solution_cells(), assignment.solution_files(), assignment.settings.limits
+                assignment.program(assignment.solution_cells(), assignment.solution_files()),
+                assignment.settings.limits,
             )
             self._session = self.enter_context(session)
         used = only is not None and self._session.spare_suits(only)

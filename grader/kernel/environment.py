@@ -18,15 +18,15 @@ import grader
 _PRIVATE_PACKAGES = ("reference", "exercises")
 
 
-def prepare(scratch: Path) -> None:
-    os.chdir(scratch)
+def prepare(scratch: Path, folder: Path) -> None:
+    os.chdir(folder)
     for variable in ("HOME", "USERPROFILE", "TMPDIR", "TEMP"):
         os.environ[variable] = str(scratch)
     tempfile.tempdir = str(scratch)
     # As in Jupyter, the student's modules come after the standard library and before the rest.
     installed = next((k for k, entry in enumerate(sys.path) if entry.endswith("-packages")), 0)
     sys.path.insert(installed, "")
-    sys.meta_path.insert(0, _OwnCopyOnly(scratch))
+    sys.meta_path.insert(0, _OwnCopyOnly(folder))
     sys.dont_write_bytecode = True
     builtins.input = _no_keyboard
     vars(grader).update(check=_nothing, check_notebook=_nothing)

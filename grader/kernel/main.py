@@ -44,7 +44,7 @@ def _enter(start: m.Start) -> str | None:
             from grader.kernel.confine import confine
 
             confine(start)
-        environment.prepare(Path(start.scratch))
+        environment.prepare(Path(start.scratch), Path(start.folder))
     except Exception as error:
         return str(error)
     return None
@@ -67,6 +67,9 @@ class _Worker:
                 case m.Returned() | m.Raised():
                     return message
                 case m.RunCell():
+                    for statement in message.seeding.splitlines():
+                        with suppress(Exception):  # its library may not be imported yet
+                            exec(statement, self.shell.user_ns)
                     done = self.shell.run(message)
                     done.forkable = self.is_forkable()
                     self.send(done)

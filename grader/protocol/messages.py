@@ -43,6 +43,8 @@ class Policy(Struct):
 class Start(Message):
     policy: Policy
     scratch: str
+    folder: str
+    """The working folder, which is the scratch folder or lies in it."""
     memory_bytes: int
     file_bytes: int
 
@@ -55,6 +57,8 @@ class Started(Message):
 class RunCell(Message):
     number: int
     source: str
+    seeding: str = ""
+    """Statements to run first, one a line. Any that fails is passed over."""
 
 
 class Fork(Message):

@@ -38,6 +38,17 @@ class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
     checks: list[CheckResult]
 
 
+class RaisedError(Struct, kw_only=True, omit_defaults=True, frozen=True):
+    """An exception that a cell or an answer raised, in words that classmates share."""
+
+    error: str
+    """The exception's class and message."""
+    line: str
+    """The source line of the notebook that raised it."""
+    given: bool = False
+    """The handout has that very line."""
+
+
 class Lateness(Struct, kw_only=True, omit_defaults=True):
     """When the work was handed in, beside when it was due."""
 
@@ -106,6 +117,8 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     attention: list[str] = []
     """For the instructor: why a person should look at this submission."""
     missing_modules: list[str] = []
+    errors: list[RaisedError] = []
+    """For the instructor: the distinct exceptions, apart from those that follow from another."""
     provisional: bool = False
     """A grader error or the wall clock had a say, so the report is never reused."""
     lateness: Lateness | None = None

@@ -34,6 +34,7 @@ def without_hidden(report: Report) -> Report:
         max_score=max_score,
         unseen_points=report.unseen_points + report.max_score - max_score,
         attention=[],
+        errors=[],
         final=report.final if max_score == report.max_score else None,
         exercises=exercises,
     )

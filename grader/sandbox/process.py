@@ -16,6 +16,7 @@ from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import MIB, Limits
 from grader.sandbox.monitor import TICK, Fault, Monitor, scratch_files
 from grader.sandbox.policy import seatbelt_command
+from grader.sandbox.program import Program
 
 T = TypeVar("T")
 OnCall = Callable[[m.Call], m.Reply]
@@ -67,7 +68,7 @@ class Process:
         launcher: Launcher,
         policy: m.Policy,
         limits: Limits,
-        files: Mapping[str, bytes],
+        program: Program,
         libraries: Sequence[str],
     ) -> None:
         self.scratch = Path(tempfile.mkdtemp(dir=launcher.root))
@@ -77,10 +78,15 @@ class Process:
         else:
             wrapper = seatbelt_command(policy, self.scratch) if policy.sandbox == "seatbelt" else []
             sock, self._spawned = launcher.spawn(wrapper, self.scratch, libraries)
+        files, folder = program.files, self.scratch / program.folder
+        folder.mkdir(parents=True, exist_ok=True)
         _lay_out(files, self.scratch)
         allowed = limits.scratch_mib * MIB
         try:
-            pid = _start(sock, m.Start(policy, str(self.scratch), limits.memory_mib * MIB, allowed))
+            pid = _start(
+                sock,
+                m.Start(policy, str(self.scratch), str(folder), limits.memory_mib * MIB, allowed),
+            )
         except (Closed, Garbled) as error:
             failure = NotConfined if policy.sandbox == "seatbelt" else GraderError
             raise failure(f"A notebook's process did not start. {launcher.log()}") from error

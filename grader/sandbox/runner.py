@@ -2,20 +2,21 @@
 
 import socket
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.notebook.model import Cell
-from grader.protocol.messages import Policy, RunCell
+from grader.protocol.messages import Policy
 from grader.report.model import Sandbox
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import Limits, usable_memory_mib
 from grader.sandbox.policy import default_sandbox, make_policy
 from grader.sandbox.preload import heavy_libraries
 from grader.sandbox.process import NotConfined, Process
+from grader.sandbox.program import Program
 from grader.sandbox.session import Session
 
 _WAYS_OUT = (
@@ -54,20 +55,15 @@ class Runner:
         except NotConfined:
             return cls.unconfined(launcher)
 
-    def open(self, cells: Sequence[Cell], files: Mapping[str, bytes], limits: Limits) -> Session:
-        """A session that runs the code cells, among `files`, when it is entered."""
-        code = [
-            RunCell(number, cell.source)
-            for number, cell in enumerate(cells, start=1)
-            if cell.kind == "code" and cell.source.strip()
-        ]
-        libraries = heavy_libraries(cells)
+    def open(self, program: Program, limits: Limits) -> Session:
+        """A session that runs `program` when it is entered."""
+        libraries = heavy_libraries([Cell("code", program.setup), *program.cells])
         limits = replace(limits, memory_mib=usable_memory_mib(limits))
 
         def start() -> Process:
-            return Process(self.launcher, self.policy, limits, files, libraries)
+            return Process(self.launcher, self.policy, limits, program, libraries)
 
-        return Session(start, code, limits, self.launcher.forks)
+        return Session(start, program.requests(), limits, self.launcher.forks)
 
     def _prove(self, private: Sequence[Path]) -> None:
         if self.policy.sandbox == "none":
@@ -89,7 +85,9 @@ class Runner:
                 attempts |= {f"enter {f}": f"__import__('os').chdir({str(f)!r})" for f in folders}
             # Each attempt must be what fails, so ordinary work has to succeed first.
             sources = ["import socket, numpy.fft; open('own', 'w').close()", *attempts.values()]
-            with self.open([Cell("code", source) for source in sources], {}, Limits()) as session:
+            with self.open(
+                Program([Cell("code", source) for source in sources]), Limits()
+            ) as session:
                 ordinary, *denials = session.outcomes.values()
 
         if ordinary.done is None or ordinary.done.error is not None:

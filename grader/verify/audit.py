@@ -53,7 +53,9 @@ def audit(judge: Judge, seeds: int, jobs: int) -> Audit:
 
 def _run_solution(judge: Judge, source: Source) -> Stage:
     assignment = judge.assignment
-    with judge.runner.open(source.cells, source.files, assignment.settings.limits) as session:
+    with judge.runner.open(
+        assignment.program(source.cells, source.files), assignment.settings.limits
+    ) as session:
         notes = Outline(source.cells, session.outcomes).notes(assignment.names)
     return Stage(findings=[Finding("warning", "the solution", note) for note in notes])
 

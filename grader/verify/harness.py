@@ -90,10 +90,12 @@ class Harness(ExitStack):
         self._limits = replace(judge.assignment.settings.limits, submission_seconds=_NO_LIMIT)
         self._solution = self.enter_context(Solution(judge.assignment, lambda: judge.runner))
         self.plan = judge.plans.get(self.exercise, self._solution)
-        shams = {f"{STUBS}.py": Path(__file__).with_name("stubs.py").read_bytes()}
+        stubs = {f"{STUBS}.py": Path(__file__).with_name("stubs.py").read_bytes()}
         began = time.monotonic()
         self.session = self.enter_context(
-            judge.runner.open(source.cells, source.files | shams, self._limits)
+            judge.runner.open(
+                judge.assignment.program(source.cells, source.files | stubs), self._limits
+            )
         )
         self._cell_seconds = min(_patience(began), self._limits.cell_seconds)
         self._share = 1.0
@@ -114,7 +116,9 @@ class Harness(ExitStack):
         if mutant.patch is not None:
             return self.changed([self.cell(mutant.patch)])
         limits = replace(self._limits, cell_seconds=self._cell_seconds)
-        with self._judge.runner.open(mutant.cells, mutant.files, limits) as session:
+        with self._judge.runner.open(
+            self._judge.assignment.program(mutant.cells, mutant.files), limits
+        ) as session:
             tap = _Tap(self.exercise.id, session, [], self._share)
             return self._mark(tap, mutant.cells, self._judge.plans)
 

@@ -9,6 +9,7 @@ from nbconvert.preprocessors import ExecutePreprocessor
 from grader.protocol.messages import NOTEBOOK, Get
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import Limits
+from grader.sandbox.program import Program
 from grader.sandbox.runner import Runner
 from grader.submissions import read_cells
 from grader.values.codec import unpack
@@ -76,7 +77,7 @@ def test_same_values(name, runner, tmp_path):
     theirs = json.loads(real.cells[-1].outputs[0].text)
 
     cells = read_cells(path.name, path.read_bytes())
-    with runner.open(cells, {}, Limits()) as session, session.visit() as line:
+    with runner.open(Program(cells), Limits()) as session, session.visit() as line:
         ours = json.loads(unpack(line.ask(Get(NOTEBOOK, "summary")).value))
     assert ours == theirs
     assert len(ours) >= 4
