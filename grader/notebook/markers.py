@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -20,6 +20,7 @@ _KEPT_OF_LINE = re.compile(
     r"\s*(?:return |[\w.]+(?:\[[^=]*\]|, *[\w.]+|: *\w+)* *[-+*/@]?=(?!=) ?)?"
 )
 _DROPPED_LINE = re.compile(r"#\s*(?:(?:BEGIN|END) PROMPT|SEED|IGNORE)\s*$")
+_SEED_LINE = re.compile(r"(?m)^[ \t]*([^#\s].*?)[ \t]*#+[ \t]*SEED[ \t]*$")
 _DROPPED_CELL = re.compile(
     r"(?i)\s*(?:##\s*(?:ignore|(?:hidden )?test)\s*##|# hidden(?: test)?)\s*\n"
 )
@@ -68,6 +69,17 @@ def strip_notebook(name: str, data: bytes) -> Stripped:
             stripped.cells.append(_with_pictures(new_cell(cell.kind, source.strip("\n")), stored))
     _require_closed(blocks)
     return stripped
+
+
+def strip_module(name: str, text: str) -> str:
+    """A `.py` file with its solutions cut out, as a code cell's are. `name` is for messages."""
+    return "\n".join(_strip_lines(Cell("code", text), name, []))
+
+
+def seed_lines(cells: Iterable[Cell]) -> list[str]:
+    """The statements that end in `# SEED`, which the handout leaves out, dedented."""
+    code = (cell.source for cell in cells if cell.kind == "code")
+    return [statement for source in code for statement in _SEED_LINE.findall(source)]
 
 
 def _cells(name: str, data: bytes) -> Iterator[tuple[str, Cell, Stored]]:
