@@ -3,6 +3,7 @@
 import asyncio
 import re
 import socket
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,9 @@ from grader.errors import UsageError
 from grader.report.wording import plural
 from grader.sandbox.limits import default_jobs
 from grader.service.app import application
-from grader.service.grading import Queue, start_lanes
+from grader.service.grading import Queue, follow_marks
 from grader.service.hosted import HostedAssignment
+from grader.service.queue_worker import start_workers
 from grader.service.render_pool import RenderPool
 from grader.service.roster import enrol, read_roster
 from grader.service.store import DATABASE, INSTRUCTOR, Store
@@ -94,7 +96,8 @@ class Server:
         private += [path for assignment in self.assignments for path in assignment.private]
         # With one process, one notebook that loops would hold up the whole class.
         jobs = self.jobs or max(2, min(default_jobs(a.settings.limits) for a in self.assignments))
-        start_lanes(queue, tuple(private) if self.confined else None, jobs)
+        start_workers(queue, tuple(private) if self.confined else None, jobs)
+        threading.Thread(target=follow_marks, args=[queue], daemon=True).start()
 
     def _check(self) -> None:
         names = [assignment.name.casefold() for assignment in self.assignments]
