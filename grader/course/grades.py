@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from grader.course.class_faults import Sign, signs_in
 from grader.course.course import Course
 from grader.course.results import Results
 from grader.course.storage import write_atomically
@@ -31,6 +32,7 @@ class Row(Struct, frozen=True, kw_only=True):
     lateness: Lateness | None
     attention: list[str]
     missing_modules: list[str]
+    signs: list[Sign]
     outdated: bool
     """The assignment, the seed or the software changed after it was graded."""
 
@@ -55,6 +57,7 @@ def row_of(report: Report, *, outdated: bool = False) -> Row:
         lateness=report.lateness,
         attention=report.notes[:1] if report.status == "unreadable" else report.attention,
         missing_modules=report.missing_modules,
+        signs=signs_in(report),
         outdated=outdated,
     )
 

@@ -3,9 +3,10 @@
 import statistics
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from grader.course.class_faults import class_faults
 from grader.course.grades import GRADES_FILE, Row
 from grader.course.marks import MARKS_FILE
 from grader.course.results import Results
@@ -15,6 +16,7 @@ from grader.submissions.names import printable, some
 
 _EVERY_ROW_UP_TO = 20
 _SHOWN = 8
+_FAULTS_SHOWN = 3
 _BANDS = 5
 _BAR = 30
 
@@ -38,9 +40,17 @@ class Summary:
         scores = self._students() if len(self.rows) <= _EVERY_ROW_UP_TO else self._distribution()
         folder = self.results.folder
         files = f"Grades are in {folder / GRADES_FILE}, and reports in {folder / 'reports'}."
-        parts = [self._head(), scores, self._attention(), self._moved(), self._remarks(), [files]]
+        parts = [*self._class_faults(), self._head(), scores]
+        parts += [self._attention(), self._moved(), self._remarks(), [files]]
         blocks = ["\n".join(map(printable, part)) for part in parts]
         return "\n\n".join(filter(None, blocks))
+
+    def _class_faults(self) -> Iterator[Iterable[str]]:
+        faults = class_faults((r.student, r.signs) for r in self.rows if r.status != "unreadable")
+        for fault in faults[:_FAULTS_SHOWN]:
+            sign = fault.example
+            line = [f"  Line: {sign.line}"] if sign.line else []
+            yield [fault.headline, f"  {sign.what}", *line, f"  {sign.remedy}"]
 
     def _head(self) -> Iterator[str]:
         course = self.results.course

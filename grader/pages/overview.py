@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from grader.course.class_faults import ClassFault, Sign, class_faults, signs_in
 from grader.report.model import CheckResult, Report
 
 _BANDS = 10
@@ -31,7 +32,7 @@ class Rate:
 
     @property
     def percent(self) -> int:
-        """Never 0 or 100 by rounding alone."""
+        """The rate as a percentage, which is never 0 or 100 by rounding alone."""
         if 0 < self.count < self.out_of:
             return min(max(round(100 * self.count / self.out_of), 1), 99)
         return 100 if self.count else 0
@@ -52,14 +53,22 @@ class Overview:
         self.claims: defaultdict[str, dict[tuple[str, str], Rate]] = defaultdict(dict)
         self.missing_modules: Counter[str] = Counter()
         self._mistakes: dict[tuple[str | None, ...], Mistake] = {}
+        self._signs: dict[str, list[Sign]] = {}
         for report in reports:
             self._add(report)
         self.scores = sorted(s.score for s in self.students if s.score is not None)
         self.max_score = max((s.max_score for s in self.students), default=0)
 
     @property
+    def faults(self) -> list[tuple[ClassFault, list[Student]]]:
+        """The faults that much of the class shares, each with its students."""
+        students = {student.id: student for student in self.students}
+        faults = class_faults(self._signs.items())
+        return [(fault, [students[id] for id in fault.students]) for fault in faults]
+
+    @property
     def mistakes(self) -> list[Mistake]:
-        """The most common first."""
+        """The mistakes that students share, the most common first."""
         return sorted(self._mistakes.values(), key=lambda mistake: -len(mistake.students))
 
     @property
@@ -73,7 +82,7 @@ class Overview:
 
     @property
     def histogram(self) -> list[int]:
-        """How many are in each tenth of the maximum. The last takes full marks, and more."""
+        """The count of students in each tenth of the maximum. The last includes full marks."""
         bands = Counter(
             min(int(_BANDS * s.score / s.max_score), _BANDS - 1) if s.max_score else 0
             for s in self.students
@@ -89,6 +98,8 @@ class Overview:
             report.student, report.name, total.score, total.max_score, is_late, unmarked
         )
         self.students.append(student)
+        if report.status != "unreadable":
+            self._signs[report.student] = signs_in(report)
         self.missing_modules.update(report.missing_modules)
         for reason in _reasons(report):
             self.attention[reason].append(student)
@@ -112,6 +123,6 @@ def _reasons(report: Report) -> Iterator[str]:
     if report.final and report.status == "graded":
         yield from (f"`{id}` waits for a mark." for id in report.final.unmarked)
     if report.lateness and report.lateness.due and report.lateness.note:
-        yield f"Lateness is not settled. {report.lateness.note}"
+        yield f"Lateness is uncertain. {report.lateness.note}"
     if report.sandbox == "none":
         yield "Graded without confinement, so the notebook could have read the checks."
