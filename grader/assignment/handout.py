@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from grader.assignment.load import Assignment, notebooks_in
+from grader.assignment.load import Assignment
 from grader.errors import UsageError
 from grader.notebook.markers import ANSWER_HERE, strip_notebook
 from grader.notebook.model import Unreadable
@@ -12,7 +12,7 @@ from grader.notebook.write import Stored, new_cell, notebook_file
 
 
 def handout(assignment: Assignment) -> tuple[str, bytes] | None:
-    """Its file name and content. None if the folder has several notebooks and names none.
+    """The handout's file name and content, or None if several notebooks could be it.
 
     It is the author's own notebook, or else the solution notebook less what its markers set
     apart, or else stubs made from the signatures.
@@ -20,7 +20,7 @@ def handout(assignment: Assignment) -> tuple[str, bytes] | None:
     own, solution = assignment.handout, assignment.solution
     if own is not None and own != solution:
         return own.name, own.read_bytes()
-    if own is None and notebooks_in(assignment.folder, [solution, *assignment.data]):
+    if own is None and assignment.manifest.notebooks:
         return None
     name = f"{assignment.name}.ipynb"
     if solution is not None and solution.suffix == ".ipynb":

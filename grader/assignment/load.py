@@ -4,7 +4,6 @@ import ast
 import importlib
 import importlib.util
 import itertools
-import posixpath
 import re
 import sys
 import traceback
@@ -13,17 +12,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.machinery import ModuleSpec
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from grader.assignment.exercise import Collected, Exercise, Written, collecting
+from grader.assignment.imports import source_of
+from grader.assignment.manifest import CHECKS, HIDDEN, Manifest
 from grader.assignment.recording import Recording, read_recording
 from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean, read_settings
+from grader.assignment.starters import without_solutions
 from grader.errors import UsageError
+from grader.notebook.markers import seed_lines
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
 from grader.sandbox.program import Program
 
-CHECKS, HIDDEN = "checks", "hidden"
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
 _loads = itertools.count()
 
@@ -35,11 +37,21 @@ class Assignment:
     settings: Settings
     exercises: Sequence[Exercise]
     written: Sequence[Written]
-    handout: Path | None
-    solution: Path | None
-    data: Sequence[Path]
+    manifest: Manifest
     recording: Recording | None
     """Present in a release, which has no solution."""
+
+    @property
+    def handout(self) -> Path | None:
+        return self.manifest.handout
+
+    @property
+    def solution(self) -> Path | None:
+        return self.manifest.solution
+
+    @property
+    def data(self) -> Sequence[Path]:
+        return self.manifest.data
 
     @property
     def names(self) -> list[str]:
@@ -47,12 +59,12 @@ class Assignment:
 
     @property
     def points(self) -> int:
-        """What the checks can give. Written questions come on top."""
+        """The points that the checks can give. Written questions come on top."""
         return sum(exercise.points for exercise in self.exercises)
 
     @property
     def unseen_points(self) -> int:
-        """What the real grading gives for checks that this release does not hold."""
+        """The points that the real grading gives for checks which this release does not hold."""
         return sum(map(self.unseen_in, self.recording.points)) if self.recording else 0
 
     def unseen_in(self, name: str) -> int:
@@ -61,32 +73,59 @@ class Assignment:
 
     @property
     def private(self) -> list[Path]:
-        """What no notebook may read."""
+        """The paths that no notebook may read."""
         files = [self.solution, self.folder / f"{CHECKS}.py", self.folder / SETTINGS_FILE]
         return [self.folder, *(file for file in files if file is not None)]
 
     @cached_property
     def data_files(self) -> dict[str, bytes]:
-        return self.read(self.data)
+        return self.manifest.read(self.data)
+
+    @cached_property
+    def starter_files(self) -> dict[str, bytes]:
+        """The starter files as students get them. In a release they have been cut already."""
+        read = Path.read_bytes if self.recording else without_solutions
+        return {self.manifest.name(path): read(path) for path in self.manifest.starters}
+
+    @cached_property
+    def setup(self) -> str:
+        """The code that runs before the first cell of every notebook."""
+        return source_of(self.manifest.setup) if self.manifest.setup else ""
+
+    @cached_property
+    def seeding(self) -> str:
+        """The statements that run before each cell of every notebook, one on a line."""
+        return "\n".join([*self.settings.seeding.splitlines(), *dict.fromkeys(self._lifted_seeds)])
 
     def solution_cells(self) -> list[Cell]:
+        """The solution as it runs, which is seeded in the same way as a student's notebook."""
         assert self.solution is not None
-        try:
-            return read_cells(self.solution.name, self.solution.read_bytes())
-        except Unreadable as error:
-            raise UsageError(f"{self.solution}: {error}") from None
+        cells = _read_notebook(self.solution)
+        return [_without_seeds(cell) for cell in cells] if self._lifted_seeds else cells
 
     def solution_files(self) -> dict[str, bytes]:
-        """What the solution finds beside it: the data, and the folder's own modules."""
-        return {**self.read(modules_in(self.folder)), **self.data_files}
+        """The files beside the solution: all data, the uncut starters, and the folder's modules."""
+        manifest = self.manifest
+        paths = [*modules_in(self.folder), *manifest.private_data, *manifest.starters]
+        return {**manifest.read(paths), **self.data_files}
 
     def program(
         self, cells: Sequence[Cell], files: Mapping[str, bytes], folder: str = ""
     ) -> Program:
-        """What runs for a notebook that lies in `folder`, among its author's `files`."""
-        # The assignment's data wins over a student's copy, which may have been edited.
-        data = {posixpath.join(folder, name): content for name, content in self.data_files.items()}
-        return Program(cells, {**files, **data}, folder)
+        """The program for a notebook that lies in `folder`, among its author's `files`.
+
+        The author's version of a starter file wins. The assignment's data wins over their copy,
+        which may have been edited. Either copy may lie in a folder above the notebook's.
+        """
+        folders = [PurePosixPath(folder), *PurePosixPath(folder).parents]
+        contents = dict(files)
+        for name, content in self.starter_files.items():
+            own = (files[path] for f in folders if (path := str(f / name)) in files)
+            contents[str(folders[0] / name)] = next(own, content)
+        for name, content in self.data_files.items():
+            beside, *above = (str(f / name) for f in folders)
+            contents |= dict.fromkeys([beside, *(path for path in above if path in files)], content)
+        return Program(cells, contents, folder, self.setup, self.seeding)
 
     def select(self, names: Sequence[str]) -> list[Exercise]:
         for name in names:
@@ -95,8 +134,34 @@ class Assignment:
                 raise UsageError(f"{self.name} has no exercise `{name}`.{advice}")
         return [exercise for exercise in self.exercises if exercise.id in names]
 
-    def read(self, paths: Sequence[Path]) -> dict[str, bytes]:
-        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
+    @cached_property
+    def _lifted_seeds(self) -> list[str]:
+        """The solution's `# SEED` statements, unless the handout gives them to students."""
+        if self.solution is None or not (seeds := seed_lines(_read_notebook(self.solution))):
+            return []
+        if self.handout in (None, self.solution):
+            return seeds
+        assert self.handout is not None
+        given = "\n".join(c.source for c in _read_notebook(self.handout) if c.kind == "code")
+        return [] if all(seed in given for seed in seeds) else seeds
+
+
+def _read_notebook(path: Path) -> list[Cell]:
+    try:
+        return read_cells(path.name, path.read_bytes())
+    except Unreadable as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _without_seeds(cell: Cell) -> Cell:
+    """`cell` with `pass` for each `# SEED` statement, so that its lines keep their numbers."""
+    if not seed_lines([cell]):
+        return cell
+    lines = [
+        re.sub(r"\S.*", "pass", line) if seed_lines([Cell("code", line)]) else line
+        for line in cell.source.split("\n")
+    ]
+    return Cell("code", "\n".join(lines))
 
 
 def load_assignment(folder: Path) -> Assignment:
@@ -111,25 +176,17 @@ def load_assignment(folder: Path) -> Assignment:
     if twice := [name for name, count in Counter(ids).items() if count > 1]:
         raise UsageError(f"{where} declares `{twice[0]}` twice. Keep one, with all its checks.")
 
-    solution = None
+    names = [exercise.id for exercise in collected.exercises]
+    manifest = Manifest(folder, settings, names, is_release=recording is not None)
     if recording:
         _drop_unrecorded(collected.exercises, recording)
     else:
-        solution = _named(folder, "solution", settings.solution) or _default_solution(folder)
-        _require_gradable(collected.exercises, solution, where)
-    data = _data(folder, settings.data, solution)
-    notebooks = notebooks_in(folder, [solution, *data])
-    handout = _named(folder, "handout", settings.handout)
+        _require_gradable(collected.exercises, manifest.solution, where)
+    if manifest.setup and manifest.setup.suffix != ".py":
+        raise UsageError(f"{folder / SETTINGS_FILE}: `setup` should name a .py file.")
+    name = settings.name or folder.name
     return Assignment(
-        folder,
-        settings.name or folder.name,
-        settings,
-        collected.exercises,
-        collected.written,
-        handout or (notebooks[0] if len(notebooks) == 1 else None),
-        solution,
-        data,
-        recording,
+        folder, name, settings, collected.exercises, collected.written, manifest, recording
     )
 
 
@@ -148,12 +205,6 @@ def _require_gradable(exercises: Sequence[Exercise], solution: Path | None, wher
                 f"{where}: `{exercise.id}` is compared with the solution, but there is none. Add"
                 f" solution.py or solution.ipynb, or name another file in {SETTINGS_FILE}."
             )
-
-
-def notebooks_in(folder: Path, but: Sequence[Path | None]) -> list[Path]:
-    """Those that could be the handout."""
-    found = (path for path in folder.glob("[!.]*.ipynb") if path not in but)
-    return [path for path in found if path.resolve() not in but]
 
 
 def modules_in(folder: Path) -> list[Path]:
@@ -241,39 +292,3 @@ def _require_relative_imports(folder: Path, name: str) -> None:
                             f"{path}, line {node.lineno}: import the assignment's own `{top}` with"
                             f" a dot, as in `from . import {top}` or `from .{module} import ...`."
                         )
-
-
-def _named(folder: Path, setting: str, name: str | None) -> Path | None:
-    if name is None:
-        return None
-    if not (folder / name).is_file():
-        raise UsageError(
-            f"{folder / SETTINGS_FILE}: the {setting} {name!r} is not a file. Give its path from"
-            f" that folder.{did_you_mean(name, [path.name for path in folder.iterdir()])}"
-        )
-    return (folder / name).resolve()
-
-
-def _default_solution(folder: Path) -> Path | None:
-    found = sorted(path for path in folder.glob("solution.*") if path.suffix in (".py", ".ipynb"))
-    if len(found) > 1:
-        raise UsageError(f"{folder} has two solutions. Name one in {SETTINGS_FILE}: `solution:`.")
-    return found[0].resolve() if found else None
-
-
-def _data(folder: Path, patterns: Sequence[str], solution: Path | None) -> list[Path]:
-    files: set[Path] = set()
-    where = folder / SETTINGS_FILE
-    for pattern in patterns:
-        if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
-            raise UsageError(f"{where}: the data {pattern!r} must lie inside that folder.")
-        matches = [path for match in folder.glob(pattern) for path in (match, *match.rglob("*"))]
-        if not matches:
-            raise UsageError(f"{where}: the data {pattern!r} matches no file in that folder.")
-        files.update(p for p in matches if p.is_file() and "__pycache__" not in p.parts)
-    for file in files:
-        top = file.relative_to(folder).parts[0]
-        is_check = file.suffix == ".py" and top.removesuffix(".py") in (CHECKS, HIDDEN)
-        if is_check or file.resolve() == solution:
-            raise UsageError(f"{where}: `data` would give students {file.name}. Narrow it.")
-    return sorted(files)

@@ -28,8 +28,16 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     solution: str | None = None
     data: list[str] = []
     """Files, folders or patterns that every notebook finds beside it."""
+    starter: list[str] | None = None
+    """Files that students finish. By default, the modules among the data that have blanks."""
+    private: list[str] = []
+    """Files that only the checks and the solution read, even where `data` matches them."""
+    setup: str | None = None
+    """A Python file that runs before the first cell of every notebook."""
+    seeding: str = ""
+    """Statements, one on a line, that run before each cell of every notebook."""
     libraries: list[str] = []
-    """What students may import. Grading does not start without them."""
+    """Modules that students may import. Grading does not start without them."""
     limits: Limits = Limits()
     deadline: Deadline | None = None
 
@@ -83,7 +91,7 @@ def read_settings(folder: Path) -> Settings:
             raw = yaml.load(file, _Loader) or {}
     except (OSError, yaml.YAMLError) as error:
         raise UsageError(f"{path} cannot be read: {error}") from None
-    for key in ("data", "libraries"):
+    for key in ("data", "starter", "private", "libraries"):
         if isinstance(raw, dict) and isinstance(raw.get(key), str):
             raw[key] = [item.strip() for item in raw[key].split(",")]
     if isinstance(raw, dict) and isinstance(raw.get("name"), str):

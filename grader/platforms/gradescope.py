@@ -14,8 +14,7 @@ from grader.errors import UsageError
 from grader.platforms.base import installer_files, template
 from grader.platforms.markdown import as_text
 from grader.release.files import under, zip_of
-from grader.release.folder import release_files
-from grader.release.whole import whole_files
+from grader.release.folder import release_files, whole_files
 from grader.report.model import Report
 from grader.report.terminal import exercise_lines, failure_lines, total
 from grader.report.visibility import without_hidden

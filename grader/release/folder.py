@@ -2,18 +2,18 @@
 
 import msgspec
 
+from grader.assignment.copy import private_copy, public_copy
 from grader.assignment.handout import handout
-from grader.assignment.load import CHECKS, Assignment
+from grader.assignment.load import Assignment
 from grader.assignment.recording import RECORDING_FILE
 from grader.assignment.settings import SETTINGS_FILE
 from grader.errors import UsageError
-from grader.release.imports import module_and_imports
 from grader.release.leaks import require_no_leak
 from grader.release.readme import readme
 from grader.release.record import record
 from grader.release.rehearsal import rehearse
-from grader.release.settings import settings_file
 from grader.release.wheel import wheel, wheel_name
+from grader.sandbox.limits import Limits
 from grader.sandbox.runner import Runner
 
 
@@ -23,7 +23,6 @@ def release_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
     Raises UsageError if the folder would give something away, or would not work.
     """
     notebook, files = public_files(assignment)
-    files[SETTINGS_FILE] = settings_file(assignment, assignment.settings.limits)
     files[RECORDING_FILE] = msgspec.json.encode(record(assignment, runner))
     unseen_points = rehearse(assignment, files, runner)
     is_taken = any(name.lower() == "readme.md" for name in files)
@@ -36,7 +35,7 @@ def release_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
 
 
 def public_files(assignment: Assignment) -> tuple[str, dict[str, bytes]]:
-    """The handout's name, and those of the author's files that students get."""
+    """The handout's name, and the manifest's public files with the handout among them."""
     if assignment.recording:
         raise UsageError(f"{assignment.folder} is a release already. Name the original assignment.")
     if (notebook := handout(assignment)) is None:
@@ -44,7 +43,13 @@ def public_files(assignment: Assignment) -> tuple[str, dict[str, bytes]]:
             f"{assignment.folder} has several notebooks. Say which one students get, with"
             f" `handout:` in {SETTINGS_FILE}."
         )
-    modules = module_and_imports(assignment.folder, CHECKS)
-    files = {**assignment.read(modules), **assignment.data_files, notebook[0]: notebook[1]}
-    require_no_leak(assignment, files, notebook[0], modules)
+    files = {**public_copy(assignment), notebook[0]: notebook[1]}
+    require_no_leak(assignment, files, notebook[0])
     return notebook[0], files
+
+
+def whole_files(assignment: Assignment, limits: Limits, runner: Runner) -> dict[str, bytes]:
+    """The manifest's public and private files, tried out, for a platform's own grader."""
+    files = private_copy(assignment, limits=limits)
+    rehearse(assignment, files, runner)
+    return files

@@ -1,15 +1,14 @@
 """Stops a release that would give away the solution or a hidden check."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
 
-from grader.assignment.load import HIDDEN, Assignment
+from grader.assignment.load import Assignment
+from grader.assignment.manifest import HIDDEN
 from grader.errors import UsageError
 from grader.notebook.markers import strip_notebook
 from grader.release.contents import Text, texts
-from grader.release.imports import source_of
 from grader.release.secrets import Secret, hidden_secrets, solution_secrets
 
 _MOST = 2 / 3
@@ -22,11 +21,9 @@ _BLANK = re.compile(
 )
 
 
-def require_no_leak(
-    assignment: Assignment, files: Mapping[str, bytes], handout: str, modules: Collection[Path]
-) -> None:
-    """`files` are the handout, the data, and the `modules` of the public checks."""
-    folder = assignment.folder
+def require_no_leak(assignment: Assignment, files: Mapping[str, bytes], handout: str) -> None:
+    """Raise UsageError if the public `files`, with the `handout` among them, hold a secret."""
+    folder, modules = assignment.folder, assignment.manifest.checks
     for path in modules:
         module = path.relative_to(folder)
         if path.resolve() == assignment.solution or module.parts[0] in (HIDDEN, f"{HIDDEN}.py"):
@@ -38,8 +35,13 @@ def require_no_leak(
     pages = list(texts(handout, files[handout]))
     cells = [page.data for page in pages if page.is_source]
     given = [cell.decode() for cell in cells]
-    given += [source_of(path) for path in assignment.data if path.suffix == ".py"]
-    secrets = [*solution_secrets(assignment, given), *hidden_secrets(assignment, modules)]
+    given += [
+        data.decode(errors="replace")
+        for name, data in {**assignment.data_files, **assignment.starter_files}.items()
+        if name.endswith(".py")
+    ]
+    given.append(assignment.setup)
+    secrets = [*solution_secrets(assignment, given), *hidden_secrets(assignment)]
     # Lines that are rightly shared: an answer's with the handout, a hidden check's with the others.
     in_handout = _squeezed(b"\n".join(cells))
     in_checks = _squeezed(b"\n".join(path.read_bytes() for path in modules))

@@ -2,13 +2,13 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from grader.assignment.load import HIDDEN, Assignment
+from grader.assignment.imports import parse, source_of
+from grader.assignment.load import Assignment
 from grader.notebook.markers import strip_notebook
 from grader.notebook.syntax import DEFINITIONS
-from grader.release.imports import module_and_imports, needed, parse, source_of
 
 _ADDS_A_CHECK = {"check", "compare", "matches_solution", "example", "raises", "keeps_input"}
 _COMMONPLACE = re.compile(r"\s*(?:return [\w.]+|return|pass|\.\.\.|(?:import|from) .*)?\s*")
@@ -28,7 +28,7 @@ def solution_secrets(assignment: Assignment, given: Iterable[str]) -> Iterator[S
     if solution is None:
         return
     cells = [cell.source for cell in assignment.solution_cells() if cell.kind == "code"]
-    sources = [*cells, *map(source_of, needed(assignment.folder, cells))]
+    sources = [*cells, *map(source_of, assignment.manifest.solution_modules)]
     statements = [(node, source) for source in sources for node in parse(source).body]
     provided = {
         n.name for source in given for n in parse(source).body if isinstance(n, DEFINITIONS)
@@ -57,9 +57,9 @@ def solution_secrets(assignment: Assignment, given: Iterable[str]) -> Iterator[S
                 yield Secret(f"a marked part of {solution.name}", lines)
 
 
-def hidden_secrets(assignment: Assignment, public: Collection[object]) -> Iterator[Secret]:
-    for path in module_and_imports(assignment.folder, HIDDEN):
-        source = "" if path in public else source_of(path)
+def hidden_secrets(assignment: Assignment) -> Iterator[Secret]:
+    for path in assignment.manifest.hidden:
+        source = source_of(path)
         for node in parse(source).body:
             calls = [call.func for call in ast.walk(node) if isinstance(call, ast.Call)]
             if any(isinstance(f, ast.Attribute) and f.attr in _ADDS_A_CHECK for f in calls):

@@ -154,7 +154,7 @@ INNOCENT = {
 
 @pytest.mark.parametrize("changes", INNOCENT.values(), ids=INNOCENT)
 def test_what_is_rightly_shared_raises_no_alarm(tmp_path, changes):
-    assert set(files_of(tmp_path, changes)) == {"checks.py", "hw.ipynb", "data/notes.txt", *changes}
+    assert set(files_of(tmp_path, changes)) == {*BASE, *changes} - {"hidden.py", "solution.py"}
 
 
 def test_only_modules_that_the_public_checks_import_are_released(tmp_path):

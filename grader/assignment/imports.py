@@ -1,4 +1,4 @@
-"""Which of an assignment's own modules a piece of code needs."""
+"""Finds the modules of an assignment that a piece of code imports."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from grader.notebook.syntax import parse_cell
 
 
 def parse(source: str) -> ast.Module:
-    """Code that does not parse would not run either, and counts as empty."""
+    """The syntax tree of `source`. Code that does not parse would not run, so it is empty."""
     return parse_cell(source) or ast.Module([], [])
 
 

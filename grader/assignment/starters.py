@@ -1,0 +1,57 @@
+"""Starter files: the modules that students are given to finish."""
+
+import ast
+import re
+from pathlib import Path
+
+from grader.assignment.imports import parse, source_of
+from grader.notebook.markers import strip_module, strip_notebook
+from grader.notebook.write import notebook_file
+from grader.submissions.choose import code_of
+from grader.submissions.files import describe
+
+_PROMPT = re.compile(
+    r"(?m)#.*\b(?:TODO|SOLUTION)\b"
+    r"|#.*\b(?i:begin solution|your (?:own )?(?:code|answer|solution)|fill (?:this )?in)\b"
+    r"|^[ \t]*[\w, ]+= *\.\.\. *(?:#.*)?$"
+)
+_BLANK_BODY = re.compile(r"pass|\.\.\.|return(?: None| \.\.\.)?|")
+
+
+def is_unfinished(path: Path, exercises: list[str]) -> bool:
+    """Whether a module or notebook has a blank to fill in, or defines an exercise."""
+    if path.suffix not in (".py", ".ipynb"):
+        return False
+    file = describe(path.resolve(), path.name)
+    code = source_of(path) if path.suffix == ".py" else code_of(file, file.size) or ""
+    body = parse(code).body
+    return (
+        bool(_PROMPT.search(code))
+        or any(getattr(node, "name", None) in exercises for node in body)
+        or any(map(_is_stub, body))
+    )
+
+
+def without_solutions(path: Path) -> bytes:
+    """A starter file as students get it. One that has no markers stays byte for byte."""
+    data = path.read_bytes()
+    if path.suffix == ".ipynb":
+        stripped = strip_notebook(str(path), data)
+        return notebook_file(stripped.cells) if stripped.removed else data
+    text = data.decode(errors="surrogateescape").replace("\r\n", "\n")
+    cut = strip_module(str(path), text)
+    return data if cut == text else cut.encode(errors="surrogateescape")
+
+
+def _is_stub(node: ast.stmt) -> bool:
+    match node:
+        case ast.ClassDef(body=body):
+            return any(map(_is_stub, body))
+        case ast.FunctionDef(body=body, decorator_list=decorators):
+            if any(re.search("abstract|overload", ast.unparse(d)) for d in decorators):
+                return False
+            steps = [ast.unparse(step) for step in body[ast.get_docstring(node) is not None :]]
+            return bool(_BLANK_BODY.fullmatch("\n".join(steps))) or any(
+                step.startswith("raise NotImplementedError") for step in steps
+            )
+    return False
