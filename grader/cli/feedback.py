@@ -1,8 +1,8 @@
-import sys
 from pathlib import Path
 
 import click
 
+from grader import extras
 from grader.cli import options
 
 
@@ -13,14 +13,14 @@ def command(folder: Path) -> None:
 
     DIR is the --out folder of `grade run`. Run this again after you change the marks.
     """
+    extras.require("feedback", extras.PAGES)
     from grader.course.results import Results
     from grader.pages.folder import CLASS_PAGE, STUDENT_PAGES, write_pages
     from grader.report.wording import plural
     from grader.sandbox.limits import Limits, default_jobs
 
     results = Results(folder)
-    is_quiet = not sys.stderr.isatty()
-    with click.progressbar(results.students(), file=sys.stderr, hidden=is_quiet) as progress:
+    with click.progressbar(results.students(), file=options.progress_stream()) as progress:
         overview = write_pages(results, default_jobs(Limits()), lambda: progress.update(1))
     click.echo(
         f"To hand back: {plural(len(overview.students), 'page')} in {folder / STUDENT_PAGES}"

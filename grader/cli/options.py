@@ -1,6 +1,9 @@
 """Options that several commands share."""
 
+import io
+import sys
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -21,3 +24,8 @@ no_sandbox = click.option(
     is_flag=True,
     help="Run notebooks with all of your own rights. The reports record it.",
 )
+
+
+def progress_stream() -> TextIO:
+    """Where a progress bar is drawn: on the terminal, and never in a log."""
+    return sys.stderr if sys.stderr.isatty() else io.StringIO()

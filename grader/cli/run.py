@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -61,9 +60,8 @@ def command(
 
 
 def _progress(graded: Iterator[object], count: int) -> None:
-    hidden = not sys.stderr.isatty()
     with click.progressbar(
-        graded, count, "Grading", show_pos=True, file=sys.stderr, hidden=hidden
+        graded, count, "Grading", show_pos=True, file=options.progress_stream()
     ) as bar:
         for _ in bar:
             pass

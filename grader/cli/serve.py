@@ -1,11 +1,10 @@
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
+from grader import extras
 from grader.cli import options
-from grader.errors import UsageError
 
 
 @click.command(
@@ -48,11 +47,7 @@ def command(
     no_sandbox: bool,
 ) -> None:
     """Take students' notebooks in a browser, and grade them as they come."""
-    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
-        raise UsageError(
-            "The service needs the `serve` extra. Install its libraries with:\n"
-            f"  {sys.executable} -m pip install fastapi uvicorn python-multipart"
-        )
+    extras.require("serve", extras.SERVE)
     from grader.assignment.load import load_assignment
     from grader.assignment.settings import find_assignment
     from grader.service.server import Server

@@ -68,6 +68,8 @@ runs:
         read -ra libraries <<< "$LIBRARIES"
         cd "$RUNNER_TEMP"
         python -I -m venv --clear --without-pip grade-venv
+        # The wheel asks for neither, but a notebook may import them as in a full install.
+        libraries+=(matplotlib scipy)
         python -I -m pip --python grade-venv/bin/python install --quiet "$wheel" "${libraries[@]}"
 
     # Saved now: the cache action's own last step is skipped whenever the notebook loses a point.

@@ -15,5 +15,7 @@ if ! python3 -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'
 fi
 
 "$python" -I -m venv venv
-venv/bin/python -I -m pip install --quiet source/grade-*.whl -r source/requirements.txt
+# The wheel asks for neither Matplotlib nor SciPy, but a notebook may import them.
+venv/bin/python -I -m pip install --quiet source/grade-*.whl -r source/requirements.txt \
+  matplotlib scipy
 venv/bin/python -I -m grader list source/assignment
