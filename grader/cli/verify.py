@@ -29,15 +29,14 @@ def command(
     with Launcher() as launcher:
         from grader.assignment.load import load_assignment
         from grader.assignment.settings import find_assignment
-        from grader.grading.judge import Judge
         from grader.sandbox.limits import default_jobs
-        from grader.sandbox.runner import Runner
         from grader.verify.audit import audit
         from grader.verify.terminal import render
+        from grader.workers.job import Job, make_judge
 
         loaded = load_assignment(find_assignment(assignment))
-        exercises = loaded.select(only)
-        judge = Judge(loaded, Runner.for_own_work(launcher, loaded.private), seed or 0, exercises)
-        found = audit(judge, seeds, jobs or default_jobs(loaded.settings.limits))
+        job = Job(loaded.folder, seed or 0, only, confinement="if possible")
+        judge = make_judge(job, loaded, launcher)
+        found = audit(job, judge, seeds, jobs or default_jobs(loaded.settings.limits))
     click.echo(render(loaded.name, found))
     return found.exit_status

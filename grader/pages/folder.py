@@ -1,9 +1,8 @@
 """Writes the pages of a results folder."""
 
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,17 +10,19 @@ from grader.course.results import Results
 from grader.course.storage import write_atomically
 from grader.pages.overview import Overview
 from grader.pages.render import environment
-from grader.pages.shown import ShownNotebook, show_notebook
+from grader.pages.shown import ShownNotebook, plain_notebook, typeset_notebook
 from grader.pages.student import student_page
-from grader.workers.worker import Worker
+from grader.report.model import Report
+from grader.workers.pool import run_tasks
+from grader.workers.worker import Task, Worker
 
 STUDENT_PAGES = "feedback"
 CLASS_PAGE = "class.html"
-"""Outside the folder that is handed back."""
+"""The class's page lies outside the folder that is handed back."""
 
 
 def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overview:
-    """Calls `done` after each student's page."""
+    """Write each student's page, calling `done` after it, and then the class's."""
     templates, course = environment(), results.course
     title = course.title or course.assignment
     overview = Overview(results.reports())  # first, as it finds any fault in the marks
@@ -29,23 +30,22 @@ def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overvi
     folder.mkdir(exist_ok=True)
     for page in {*folder.glob("*.html")} - {folder / f"{s}.html" for s in results.students()}:
         page.unlink()  # of a student who was pruned
-    workers, thread = ExitStack(), threading.local()
 
     def write(path: Path, template: str, **values: object) -> None:
         page = templates.get_template(template).render(title=title, **values)
         write_atomically(path, page.encode(errors="replace"), sync=False)
 
-    def start_thread() -> None:
-        thread.worker = workers.enter_context(Worker())
+    def tasks() -> Iterator[tuple[tuple[str, Report, bytes], Task[ShownNotebook]]]:
+        for student in results.students():
+            report, data = results.report(student), results.notebook(student) or b""
+            task = partial(typeset_notebook, report.notebook or "", data)
+            yield (student, report, data), task if report.notebook and data else ShownNotebook
 
-    def write_student(student: str) -> None:
-        report, notebook = results.report(student), ShownNotebook()
-        if report.notebook and (data := results.notebook(student)):
-            notebook = show_notebook(report.notebook, data, thread.worker)
-        write(folder / f"{student}.html", "student.html", **student_page(report, notebook))
-
-    with workers, ThreadPoolExecutor(jobs, initializer=start_thread) as pool:
-        for _ in pool.map(write_student, results.students()):
+    with closing(run_tasks(tasks(), Worker, jobs)) as outcomes:
+        for (student, report, data), (notebook, error) in outcomes:
+            if error:
+                notebook = plain_notebook(report.notebook or "", data)
+            write(folder / f"{student}.html", "student.html", **student_page(report, notebook))
             done()
     write(results.folder / CLASS_PAGE, "class.html", overview=overview, link=_link)
     return overview

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
-from grader.workers.worker import Budget, Worker
+from grader.sandbox.watchdog import limited
+from grader.workers.worker import Worker
 
-BUDGET = Budget(cpu_seconds=10, memory_bytes=2**30)
+_SECONDS = 10
+_MEMORY_MIB = 1024
 _MOST_CELLS = 2000
 _LONGEST_CELL = 50_000
 
@@ -39,20 +42,38 @@ class ShownNotebook(NamedTuple):
         return None
 
 
-def show_notebook(name: str, data: bytes, worker: Worker, budget: Budget = BUDGET) -> ShownNotebook:
-    """Markdown, TeX and HTML are parsed in `worker`, as each can be made to take for ever."""
+def show_notebook(
+    name: str, data: bytes, worker: Worker, seconds: float = _SECONDS
+) -> ShownNotebook:
+    """The notebook typeset by `worker`, or as text if that fails."""
     try:
-        cells = read_cells(name, data)
-    except Unreadable:
-        return ShownNotebook()  # the report says why
-    notice = f"Only the first {_MOST_CELLS} cells are shown." if len(cells) > _MOST_CELLS else None
-    cells = cells[:_MOST_CELLS]
-    try:
-        shown = worker.call("grader.pages.typeset:typeset", cells, data, budget=budget)
+        return worker.call(partial(typeset_notebook, name, data, seconds))
     except Exception:
-        notice = "This notebook could not be typeset, so it is shown as text, without its outputs."
-        shown = [ShownCell(cell.kind, as_text(cell)) for cell in cells]
-    return ShownNotebook(shown, notice)
+        return plain_notebook(name, data)
+
+
+def typeset_notebook(name: str, data: bytes, seconds: float = _SECONDS) -> ShownNotebook:
+    """A worker's task, as Markdown, TeX and HTML can each be made to take for ever."""
+    from grader.pages.typeset import typeset  # slow to import, and only workers need it
+
+    cells = _cells(name, data)
+    notice = f"Only the first {_MOST_CELLS} cells are shown." if len(cells) > _MOST_CELLS else None
+    with limited("typeset", seconds, _MEMORY_MIB):
+        return ShownNotebook(typeset(cells[:_MOST_CELLS], data) if cells else (), notice)
+
+
+def plain_notebook(name: str, data: bytes) -> ShownNotebook:
+    """A notebook that could not be typeset."""
+    cells = [ShownCell(cell.kind, as_text(cell)) for cell in _cells(name, data)[:_MOST_CELLS]]
+    notice = "This notebook could not be typeset, so it is shown as text, without its outputs."
+    return ShownNotebook(cells, notice)
+
+
+def _cells(name: str, data: bytes) -> list[Cell]:
+    try:
+        return read_cells(name, data)
+    except Unreadable:
+        return []  # the report says why
 
 
 def as_text(cell: Cell) -> Markup:

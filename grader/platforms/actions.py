@@ -21,7 +21,7 @@ def job_files() -> list[Path]:
 
 
 def append(variable: str, text: str) -> None:
-    """To the file that `variable` names. Outside a job there is none."""
+    """Append `text` to the file that `variable` names. Outside a job there is no such file."""
     if path := os.environ.get(variable):
         with Path(path).open("a", encoding="utf-8") as file:
             file.write(text)

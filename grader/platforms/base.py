@@ -6,27 +6,28 @@ from typing import Protocol, cast
 
 from grader.assignment.load import Assignment
 from grader.errors import UsageError
-from grader.grading.judge import Judge, fresh_seed
+from grader.grading.judge import fresh_seed
 from grader.release.wheel import requirements, wheel, wheel_name
 from grader.report.model import Report
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.runner import Runner
 from grader.submissions import load_own
+from grader.workers.job import Confinement, Job
+from grader.workers.local import grade_one
 
 
 class Platform(Protocol):
-    """A module of this package."""
+    """The interface of each platform's module in this package."""
 
     NEXT_STEP: str
     """What the instructor does with the release in `{out}`."""
+    CONFINEMENT: Confinement
 
     def package(self, assignment: Assignment, runner: Runner) -> dict[str, bytes]:
         """The files of a release for this platform."""
 
     def prepare(self) -> list[Path]:
         """Clear away any earlier result, and name what a notebook must not reach."""
-
-    def confine(self, launcher: Launcher, private: list[Path]) -> Runner: ...
 
     def publish(self, report: Report) -> int:
         """Hand the report to the platform, and give the exit status."""
@@ -44,15 +45,17 @@ def grade_here(host: Platform, assignment: Assignment, launcher: Launcher, confi
             f"{here} is the assignment itself, not a student's work. Run this in the folder that"
             " holds the notebook, such as one made by `grade release`."
         )
-    private = [*assignment.private, here, *host.prepare()]
-    runner = host.confine(launcher, private) if confined else Runner.unconfined(launcher)
-    judge = Judge(assignment, runner, fresh_seed())
-    judge.prepare()
+    job = Job(
+        assignment.folder,
+        fresh_seed(),
+        private=(here, *host.prepare()),
+        confinement=host.CONFINEMENT if confined else "none",
+    )
     limit = assignment.settings.limits.notebook_bytes
     # An assignment that is checked out inside the student's folder is no part of their work.
     secret = () if assignment.recording else assignment.private
     work = load_own(here, names=assignment.names, max_bytes=limit, ignore=secret)
-    return host.publish(judge.grade(work))
+    return host.publish(grade_one(job, assignment, launcher, work))
 
 
 def template(name: str) -> bytes:

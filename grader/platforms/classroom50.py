@@ -21,6 +21,7 @@ NEXT_STEP = (
     "Make {out}/template the assignment's template repository, and copy what is in"
     " {out}/autograder to CLASSROOM/autograders/ASSIGNMENT/."
 )
+CONFINEMENT = "required"
 _RESULT, _BODY = Path("result.json"), Path("release-body.md")
 _MAX_BUNDLE = 10 * MIB
 _MAX_BODY = 100_000
@@ -35,8 +36,6 @@ _IDENTITY = {
     "release": "RELEASE_URL",
     "review": "REVIEW_URL",
 }
-
-confine = Runner.confined
 
 
 def package(assignment: Assignment, runner: Runner) -> dict[str, bytes]:

@@ -19,13 +19,13 @@ from grader.report.terminal import exercise_lines, total
 from grader.sandbox.runner import Runner
 
 NEXT_STEP = "Push {out} to GitHub, and mark it as a template repository."
+CONFINEMENT = "required"
 _MAX_SUMMARY = 1_000_000
 _MAX_ANNOTATIONS = 10
 _MAX_TESTS = 400
 """With names of 100 characters, the reporter's input still fits an environment variable."""
 
 prepare = actions.job_files
-confine = Runner.confined
 
 
 def package(assignment: Assignment, runner: Runner) -> dict[str, bytes]:

@@ -1,7 +1,6 @@
 """Gradescope: a private autograder, which holds the solution and the hidden checks."""
 
 import json
-import os
 import time
 from pathlib import Path
 from typing import Any
@@ -18,12 +17,11 @@ from grader.release.folder import release_files, whole_files
 from grader.report.model import Report
 from grader.report.terminal import exercise_lines, failure_lines, total
 from grader.report.visibility import without_hidden
-from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import Limits
-from grader.sandbox.process import NotConfined
 from grader.sandbox.runner import Runner
 
 NEXT_STEP = "Give students {out}/handout. Upload {out}/autograder.zip, which holds the solution."
+CONFINEMENT = "required or user id"  # its container runs as root, and may lack Landlock
 _RESULTS = Path("../results/results.json")
 _METADATA = Path("../submission_metadata.json")  # it has earlier results, the hidden ones too
 # The container has 768 MB for the judge as well, and ten minutes of half a processor.
@@ -62,16 +60,6 @@ def prepare() -> list[Path]:
         )
     _RESULTS.unlink(missing_ok=True)
     return [_RESULTS.parent.resolve(), _METADATA.resolve()]
-
-
-def confine(launcher: Launcher, private: list[Path]) -> Runner:
-    """Without Landlock, root can still shut a notebook out with a user id and file modes."""
-    try:
-        return Runner.confined(launcher, private)
-    except NotConfined:
-        if os.name != "posix" or os.geteuid() != 0:
-            raise
-        return Runner.confined(launcher, private, "user")
 
 
 def publish(report: Report) -> int:

@@ -6,12 +6,14 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from grader.errors import GraderError
 from grader.protocol import messages as m
 from grader.protocol.channel import Channel, Closed, Garbled, from_student
+from grader.sandbox import watchdog
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import MIB, Limits
 from grader.sandbox.monitor import TICK, Fault, Monitor, scratch_files
@@ -92,6 +94,7 @@ class Process:
             raise failure(f"A notebook's process did not start. {launcher.log()}") from error
         self.monitor = Monitor(pid, self.scratch, limits, allowed + sum(map(len, files.values())))
         self.line = Connection(sock, self.monitor)
+        watchdog.clean_up(self.scratch.name, partial(_discard, self.monitor, self.scratch))
 
     def fork(self) -> Connection:
         """A line to a copy of the process as it is now."""
@@ -115,6 +118,14 @@ class Process:
             self._spawned.wait()
         with suppress(RecursionError):
             shutil.rmtree(self.scratch, ignore_errors=True)
+        watchdog.clean_up(self.scratch.name, None)
+
+
+def _discard(monitor: Monitor, scratch: Path) -> None:
+    """End a process whose worker was killed. This runs in the worker's supervisor."""
+    monitor.kill()
+    with suppress(RecursionError):
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _lay_out(files: Mapping[str, bytes], scratch: Path) -> None:

@@ -13,9 +13,9 @@ import mmap
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from grader.sandbox.limits import MIB
 
@@ -25,6 +25,8 @@ _HEARTBEAT_TICKS = 5
 """How long one heartbeat shows that a worker is waiting for a notebook."""
 
 OverrunKind = Literal["time", "memory"]
+Memory: TypeAlias = "mmap.mmap | ctypes.Array[ctypes.c_ubyte]"
+"""Memory that a worker shares with its supervisor, `SHARED_BYTES` of it."""
 
 
 class Overrun(BaseException):
@@ -37,6 +39,13 @@ class Overrun(BaseException):
         super().__init__(kind, position)
         self.kind = kind
         self.position = position
+
+
+class Cleanup(NamedTuple):
+    """A worker's message about what its supervisor must do if the worker ends now."""
+
+    name: str
+    action: Callable[[], object] | None
 
 
 class _Step(NamedTuple):
@@ -76,6 +85,8 @@ SHARED_BYTES = ctypes.sizeof(_Shared)
 _shared: _Shared | None = None
 """None outside a supervised worker."""
 _overruns: Mapping[int, Overrun] = {}
+_send: Callable[[Cleanup], None] | None = None
+_scope = ""
 _numbers = itertools.count(1)
 
 
@@ -89,7 +100,8 @@ def limited(key: str, seconds: float, memory_mib: int) -> Iterator[None]:
     if _shared is None:
         yield
         return
-    digest = int.from_bytes(hashlib.blake2b(key.encode(errors="replace"), digest_size=8).digest())
+    name = f"{_scope}{key}".encode(errors="replace")
+    digest = int.from_bytes(hashlib.blake2b(name, digest_size=8).digest())
     if overrun := _overruns.get(digest):
         raise Overrun(overrun.kind, overrun.position)
     outer, start = _shared.read(), time.process_time()
@@ -98,6 +110,17 @@ def limited(key: str, seconds: float, memory_mib: int) -> Iterator[None]:
         yield
     finally:
         _shared.write(outer._replace(cpu_deadline=outer.cpu_deadline + time.process_time() - start))
+
+
+@contextmanager
+def scope(name: str) -> Iterator[None]:
+    """Tell the steps inside from others with the same keys, in a task that judges many answers."""
+    global _scope
+    outer, _scope = _scope, f"{_scope}{name}/"
+    try:
+        yield
+    finally:
+        _scope = outer
 
 
 def at(position: int) -> None:
@@ -118,17 +141,26 @@ def heartbeat() -> None:
         _shared.heartbeats += 1
 
 
-def begin_task(memory: mmap.mmap, overruns: Mapping[int, Overrun]) -> None:
+def clean_up(name: str, action: Callable[[], object] | None) -> None:
+    """Have the supervisor call `action`, which is pickled, when this worker ends. None cancels."""
+    if _send is not None:
+        _send(Cleanup(name, action))
+
+
+def begin_task(
+    memory: Memory, overruns: Mapping[int, Overrun], send: Callable[[Cleanup], None]
+) -> None:
     """Make this process write its steps to `memory`, and refuse those that overran before."""
-    global _shared, _overruns
-    _shared, _overruns = _Shared.from_buffer(memory), overruns
+    global _shared, _overruns, _send
+    _shared, _overruns, _send = _Shared.from_buffer(memory), overruns, send
 
 
 class Watchdog:
     """The supervisor's view of one run of a task. Call `sample` once a tick."""
 
-    def __init__(self, pid: int, memory: mmap.mmap) -> None:
+    def __init__(self, pid: int, memory: Memory) -> None:
         self._pid, self._memory = pid, memory
+        self._seen: set[int] = set()
         self._first_resident: dict[int, int] = {}
         self._ticks_asleep = Counter[int]()
         self._cpu = deque[float](maxlen=round(1 / TICK))
@@ -139,7 +171,9 @@ class Watchdog:
         shared = _Shared.from_buffer_copy(self._memory)
         self._heartbeats.append(shared.heartbeats)
         step = shared.read()
-        if not step.number or not (kind := self._passed_limit(step)):
+        is_quick = step.number not in self._seen  # most steps, which are not worth measuring
+        self._seen.add(step.number)
+        if not step.number or is_quick or not (kind := self._passed_limit(step)):
             return {}
         # The measurements are the step's only if the worker is still in it.
         now = _Shared.from_buffer_copy(self._memory).read()

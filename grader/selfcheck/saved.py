@@ -12,15 +12,20 @@ from grader.sandbox.limits import Limits
 from grader.sandbox.preload import warm_up
 from grader.selfcheck.guess import defined_in, guess_assignment
 from grader.submissions import load_own, read_cells
+from grader.submissions.model import Submission
+from grader.submissions.names import is_zip
 
 
 def check_saved(
     launcher: Launcher, path: Path, name: str | None, only: Sequence[str], seed: int | None
 ) -> Report:
+    """Grade the notebook, zip or folder at `path`, for the assignment `name` or a guessed one."""
+    usual_limit = Limits().notebook_bytes
+    work = load_own(path, names=[], max_bytes=usual_limit)
     cells: list[Cell] = []
     unreadable = None
     try:
-        cells = _first_look(path)
+        cells = _cells(work)
     except Unreadable as error:
         unreadable = error
     warm_up(launcher, cells)
@@ -34,20 +39,21 @@ def check_saved(
 
     # These take long to import, and meanwhile the warm process imports what the notebook needs.
     from grader.assignment.load import load_assignment
-    from grader.grading.judge import Judge, fresh_seed
-    from grader.sandbox.runner import Runner
+    from grader.grading.judge import fresh_seed
+    from grader.workers.job import Job
+    from grader.workers.local import grade_one
 
     assignment = load_assignment(folder)
-    exercises = assignment.select(only)
-    runner = Runner.for_own_work(launcher, assignment.private)
-    judge = Judge(assignment, runner, fresh_seed() if seed is None else seed, exercises)
-    judge.prepare()
     limit = assignment.settings.limits.notebook_bytes
-    return judge.grade(load_own(path, names=assignment.names, max_bytes=limit))
+    # Among the files of a folder or a zip, the exercises' names decide which one is graded.
+    if limit != usual_limit or path.is_dir() or is_zip(path.name):
+        work = load_own(path, names=assignment.names, max_bytes=limit)
+    seed = fresh_seed() if seed is None else seed
+    job = Job(assignment.folder, seed, tuple(only), confinement="if possible")
+    return grade_one(job, assignment, launcher, work)
 
 
-def _first_look(path: Path) -> list[Cell]:
-    work = load_own(path, names=[], max_bytes=Limits().notebook_bytes)
+def _cells(work: Submission) -> list[Cell]:
     if work.notebook is None:
         raise Unreadable(work.problem)
     return read_cells(work.notebook, work.files[work.notebook])

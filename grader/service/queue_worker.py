@@ -2,23 +2,27 @@
 
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TypeVar
 
-from grader.errors import UsageError
+from grader.errors import GraderError, UsageError
 from grader.report.model import Report
-from grader.service.bench import Order
+from grader.service import tasks
 from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
 from grader.service.seeds import Seed, Seeds
 from grader.service.store import Attempt
-from grader.workers.worker import Stopped, Worker
+from grader.workers.job import Job
+from grader.workers.tasks import forget, grade
+from grader.workers.worker import Task, Worker, WorkerDied
 
 log = logging.getLogger("grade")
 _PAUSE_SECONDS = 5
+R = TypeVar("R")
 
 
 class QueueWorker:
@@ -29,15 +33,14 @@ class QueueWorker:
     ) -> None:
         self._queue, self._private, self._makes_handouts = queue, private, makes_handouts
         self._worker = Worker()
-        self._seeds: dict[tuple[str, str], Seeds] = {}
+        self._seeds = defaultdict[tuple[str, str], Seeds](Seeds)
 
     def prove(self) -> None:
         """Raises if notebooks cannot be confined, or an open assignment's cases cannot be drawn."""
-        for offering in self._queue.offerings.values():
-            order, seeds = self._order(offering)
-            while (seed := seeds.fresh[0]).next_exercise is not None:
-                self._draw(order, seed)
-                if offering.rules.stage != "open":
+        for hosted in self._queue.offerings.values():
+            while (seed := self._seeds_of(hosted).fresh[0]).next_exercise is not None:
+                self._draw(hosted, seed)
+                if hosted.rules.stage != "open":
                     break
 
     def run(self) -> None:
@@ -54,73 +57,81 @@ class QueueWorker:
                     queue.stopping.wait(_PAUSE_SECONDS)
 
     def _next_task(self) -> Callable[[], None] | None:
-        offerings = self._queue.offerings.values()
-        for offering in offerings if self._makes_handouts else ():
-            if not offering.handout.done():
-                return partial(self._make_handout, offering)
+        assignments = self._queue.offerings.values()
+        for hosted in assignments if self._makes_handouts else ():
+            if not hosted.handout.done():
+                return partial(self._make_handout, hosted)
         if attempt := self._queue.take():
             return partial(self._grade, attempt)
-        for order, seeds in (self._order(o) for o in offerings if o.rules.stage == "open"):
-            for seed in seeds.fresh:
+        for hosted in (o for o in assignments if o.rules.stage == "open"):
+            for seed in self._seeds_of(hosted).fresh:
                 if seed.next_exercise is not None:
-                    return partial(self._draw, order, seed)
+                    return partial(self._draw, hosted, seed)
         return None
 
-    def _make_handout(self, offering: HostedAssignment) -> None:
-        handout = offering.handout
+    def _make_handout(self, hosted: HostedAssignment) -> None:
+        handout = hosted.handout
         try:
-            handout.set_result(self._call("handout", self._order(offering)[0]))
+            handout.set_result(self._call(partial(tasks.handout, self._job(hosted, seed=0))))
         except UsageError as error:
-            log.error("%s has no handout. %s", offering.name, error)
+            log.error("%s has no handout. %s", hosted.name, error)
             handout.set_exception(error)
         except Exception as error:
             handout.set_exception(error)
             raise
 
-    def _draw(self, order: Order, seed: Seed) -> None:
+    def _draw(self, hosted: HostedAssignment, seed: Seed) -> None:
         position, seed.next_exercise = seed.next_exercise or 0, None  # a failure is not repeated
-        if self._call("draw", order, seed.value, position):
+        if self._call(partial(tasks.draw, self._job(hosted, seed.value), position)):
             seed.next_exercise = position + 1
 
     def _grade(self, attempt: Attempt) -> None:
         queue = self._queue
         try:
-            offering = queue.offerings[attempt.assignment]
-            order, seeds = self._order(offering)
+            hosted = queue.offerings[attempt.assignment]
+            seeds = self._seeds_of(hosted)
             # A regrade keeps its seed, so that no score moves by chance.
             seed = attempt.report.seed if attempt.report else seeds.seed_for(attempt)
-            report = self._report(order, seed, offering, attempt)
+            job = self._job(hosted, seed)
+            report = self._report(job, hosted, attempt)
             if attempt.report is None:
                 seeds.spend(seed, attempt.student, queue.store.newest_id())
             if not queue.stopping.is_set():
-                queue.finish(attempt, report, order.setup)
+                queue.finish(attempt, report, job.version)
         finally:
             queue.release(attempt)
+        useful = [job, *(self._job(hosted, value) for value in self._seeds_of(hosted).values)]
+        self._call(partial(forget, job.folder, useful))
 
-    def _report(
-        self, order: Order, seed: int, offering: HostedAssignment, attempt: Attempt
-    ) -> Report:
+    def _report(self, job: Job, hosted: HostedAssignment, attempt: Attempt) -> Report:
         try:
-            submission = offering.submission(attempt)
+            task = partial(grade, job, hosted.submission(attempt))
             try:
-                report = self._call("grade", order, seed, submission)
-            except Stopped:
-                report = self._call("grade", order, seed, submission)
+                report = self._call(task)
+            except WorkerDied:
+                report = self._call(task)
         except Exception as error:
-            report = self._call("failed", order, seed, f"{type(error).__name__}: {error}")
+            report = self._call(partial(tasks.failed, job, f"{type(error).__name__}: {error}"))
         report.student = attempt.student
-        return cast(Report, report)
+        return report
 
-    def _order(self, offering: HostedAssignment) -> tuple[Order, Seeds]:
-        setup = offering.course.setup
-        seeds = self._seeds.get(key := (offering.name, setup)) or Seeds()
-        self._seeds[key] = seeds
-        return Order(offering.assignment.folder, setup, self._private, seeds.values), seeds
+    def _job(self, hosted: HostedAssignment, seed: int) -> Job:
+        version = hosted.course.setup  # first, as the assignment may be reloaded meanwhile
+        return Job(
+            hosted.assignment.folder,
+            seed,
+            private=self._private or (),
+            confinement="none" if self._private is None else "required",
+            version=version,
+        )
 
-    def _call(self, function: str, *args: object) -> Any:
+    def _seeds_of(self, hosted: HostedAssignment) -> Seeds:
+        return self._seeds[hosted.name, hosted.course.setup]
+
+    def _call(self, task: Task[R]) -> R:
         if self._queue.stopping.is_set():
-            raise Stopped("The service is stopping.")
-        return self._worker.call(f"grader.service.bench:{function}", *args)
+            raise GraderError("The service is stopping.")
+        return self._worker.call(task)
 
 
 def start_workers(queue: Queue, private: tuple[Path, ...] | None, jobs: int) -> None:

@@ -24,11 +24,9 @@ class RenderPool:
         """Start one worker. The other starts when it is needed."""
         await self._run(partial(show_notebook, "warm.py", b"pass"))
 
-    async def show(
-        self, offering: HostedAssignment, attempt: Attempt, reader: str
-    ) -> ShownNotebook:
+    async def show(self, hosted: HostedAssignment, attempt: Attempt, reader: str) -> ShownNotebook:
         async with self._turns[reader]:
-            return await self._run(partial(_show, offering, attempt))
+            return await self._run(partial(_show, hosted, attempt))
 
     async def _run(self, task: Callable[[Worker], ShownNotebook]) -> ShownNotebook:
         worker = await self._idle.get()
@@ -38,8 +36,8 @@ class RenderPool:
             self._idle.put_nowait(worker)
 
 
-def _show(offering: HostedAssignment, attempt: Attempt, worker: Worker) -> ShownNotebook:
-    work = offering.submission(attempt)
+def _show(hosted: HostedAssignment, attempt: Attempt, worker: Worker) -> ShownNotebook:
+    work = hosted.submission(attempt)
     if work.notebook is None:
         return ShownNotebook()
     return show_notebook(work.notebook, work.files[work.notebook], worker)

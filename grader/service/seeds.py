@@ -12,11 +12,11 @@ _AHEAD = 3
 class Seed:
     value: int = field(default_factory=fresh_seed)
     next_exercise: int | None = 0
-    """The one to draw for. None when all are drawn."""
+    """The position of the exercise to draw cases for. None when all are drawn."""
 
 
 class Seeds:
-    """Those of one assignment in one grading process."""
+    """The seeds of one assignment in one worker."""
 
     def __init__(self) -> None:
         self.fresh = [Seed() for _ in range(_AHEAD)]
@@ -29,12 +29,12 @@ class Seeds:
         return frozenset(filter(None, (self._spent, *(seed.value for seed in self.fresh))))
 
     def seed_for(self, attempt: Attempt) -> int:
-        """Drawing costs more than grading, so in a rush those who are waiting share a seed."""
+        """The attempt's seed. In a rush those who wait share one, as drawing cases is slow."""
         is_in_time = attempt.id <= self._newest_id and attempt.student not in self._students
         return self._spent if self._spent is not None and is_in_time else self.fresh[0].value
 
     def spend(self, seed: int, student: str, newest_id: int) -> None:
-        """Call this before the report is stored. `newest_id` is the last attempt so far."""
+        """Mark `seed` as seen, before its report is stored. `newest_id` is the last attempt's."""
         if seed != self._spent:
             self.fresh = [*self.fresh[1:], Seed()]
             self._spent, self._newest_id, self._students = seed, newest_id, set()

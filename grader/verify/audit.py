@@ -1,12 +1,11 @@
 """The audit's questions, shared out over the cores."""
 
-import operator
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
+from contextlib import closing
+from functools import cache, partial
 from itertools import chain
 from random import Random
 
-from grader.assignment.exercise import Exercise
 from grader.errors import UsageError
 from grader.grading.judge import Judge
 from grader.grading.notes import Outline
@@ -20,35 +19,43 @@ from grader.verify.harness import Harness, Outcome
 from grader.verify.mutants import mutants
 from grader.verify.source import Source
 from grader.verify.trivial_answers import breakdowns, try_idle_answers
-from grader.workers.pool import WorkerDied, map_unordered
+from grader.workers.job import Job
+from grader.workers.pool import run_tasks
+from grader.workers.tasks import judge_for, worker_with
 
 MAX_MUTANTS = 200
-"""Of one exercise. A table of numbers in the solution can give thousands."""
+"""The most mutants tried for one exercise. A solution's table of numbers can give thousands."""
 
 
-def audit(judge: Judge, seeds: int, jobs: int) -> Audit:
-    """The solution meets `seeds` seeds, from the judge's upwards. All else meets the first."""
+def audit(job: Job, judge: Judge, seeds: int, workers: int) -> Audit:
+    """Audit the assignment of `job`, whose judge is `judge`.
+
+    The solution is graded on `seeds` seeds, from the job's upwards, and all else on the first.
+    """
     assignment = judge.assignment
     if assignment.solution is None:
         raise UsageError(
             f"{assignment.folder} has no solution to verify the checks with. Add solution.py or"
             " solution.ipynb. If this is a release, verify the folder that it was made from."
         )
-    source = Source(assignment)
-    tasks: list[Callable[[], Audit]] = [
-        lambda: Audit(solution=_run_solution(judge, source), handout=try_handout(judge))
-    ]
-    for exercise in judge.exercises:
-        free = declared(source, exercise.id)
-        tasks.append(partial(_audit_exercise, judge, source, exercise, free, seeds))
-
-    parts = dict(map_unordered(operator.call, tasks, jobs, judge.runner.launcher.forks))
+    tasks = [partial(_audit_notebooks, job)]
+    tasks += [partial(_audit_exercise, job, exercise.id, seeds) for exercise in judge.exercises]
+    with closing(run_tasks(enumerate(tasks), partial(worker_with, job, judge), workers)) as ended:
+        parts = {position: outcome.result() for position, outcome in ended}
     whole = Audit(solution=Stage(seeds))
-    for task in tasks:
-        if isinstance(part := parts[task], WorkerDied):
-            raise part
-        whole.add(part)
+    for position in sorted(parts):
+        whole.add(parts[position])
     return whole
+
+
+@cache
+def _source(job: Job) -> Source:
+    return Source(judge_for(job).assignment)
+
+
+def _audit_notebooks(job: Job) -> Audit:
+    judge = judge_for(job)
+    return Audit(solution=_run_solution(judge, _source(job)), handout=try_handout(judge))
 
 
 def _run_solution(judge: Judge, source: Source) -> Stage:
@@ -60,22 +67,25 @@ def _run_solution(judge: Judge, source: Source) -> Stage:
     return Stage(findings=[Finding("warning", "the solution", note) for note in notes])
 
 
-def _audit_exercise(
-    judge: Judge, source: Source, exercise: Exercise, free: set[str], seeds: int
-) -> Audit:
-    with Harness(judge, source, exercise) as bench:
+def _audit_exercise(job: Job, name: str, seeds: int) -> Audit:
+    judge, source = judge_for(job), _source(job)
+    (exercise,) = judge.assignment.select([name])
+    free = declared(source, name)
+    with Harness(judge, source, exercise) as harness:
         later = range(judge.seed + 1, judge.seed + seeds)
-        solution = _losses(chain([bench.reference], map(bench.on_seed, later)), judge.seed, seeds)
-        if not bench.reference.is_full:
+        solution = _losses(
+            chain([harness.reference], map(harness.on_seed, later)), judge.seed, seeds
+        )
+        if not harness.reference.is_full:
             skipped = Stage(skipped="the solution must pass first")
             return Audit(solution, idle=skipped, mutants=skipped, cases=skipped)
         tolerance = max(TOLERANCE, *(check.tolerance or 0 for check in exercise.checks))
-        yardstick = ReferenceOutputs(bench.reference.replies, tolerance)
+        reference = ReferenceOutputs(harness.reference.replies, tolerance)
         return Audit(
             solution,
-            idle=try_idle_answers(bench, yardstick, free, judge.seed + 1),
-            mutants=_try_mutants(bench, yardstick, free, judge.seed),
-            cases=inspect_cases(bench),
+            idle=try_idle_answers(harness, reference, free, judge.seed + 1),
+            mutants=_try_mutants(harness, reference, free, judge.seed),
+            cases=inspect_cases(harness),
         )
 
 
@@ -93,31 +103,31 @@ def _losses(outcomes: Iterable[Outcome], first_seed: int, count: int) -> Stage:
     return Stage(findings=[Finding("weakness", outcome.result.id, text, detail=detail)])
 
 
-def _try_mutants(bench: Harness, yardstick: ReferenceOutputs, free: set[str], seed: int) -> Stage:
-    name = bench.exercise.id
-    every = mutants(bench.source, name)
+def _try_mutants(harness: Harness, reference: ReferenceOutputs, free: set[str], seed: int) -> Stage:
+    name = harness.exercise.id
+    every = mutants(harness.source, name)
     chosen = sorted(Random(seed).sample(range(len(every)), min(len(every), MAX_MUTANTS)))
     findings = []
     if len(chosen) < len(every):
         text = f"Only {len(chosen)} of its {len(every)} mutants were tried. --seed picks others."
         findings.append(Finding("warning", name, text))
-    if not bench.source.defining(name):
+    if not harness.source.defining(name):
         text = "No plain Python in the solution defines it, so no mutants could be made."
         findings.append(Finding("warning", name, text))
     uncaught = []
     differences: set[str] = set()
     for mutant in (every[k] for k in chosen):
-        outcome = bench.mutated(mutant)
+        outcome = harness.mutated(mutant)
         findings += breakdowns(outcome)
         if not outcome.is_full:
             continue
-        if yardstick.agrees(outcome.replies):
+        if reference.agrees(outcome.replies):
             findings.append(Finding("same", name, edit=mutant.edit))
-        elif yardstick.agrees(outcome.replies, free):
+        elif reference.agrees(outcome.replies, free):
             findings.append(Finding("free", name, edit=mutant.edit))
         else:
             uncaught.append(mutant.edit)
-            differences.update(yardstick.difference(outcome.replies))
+            differences.update(reference.difference(outcome.replies))
     findings += [Finding("weakness", name, _remedy(name, differences), e) for e in uncaught]
     return Stage(len(chosen), findings)
 

@@ -1,7 +1,6 @@
 """Grading on a Dask cluster. All that a worker needs travels with its tasks."""
 
 import logging
-import secrets
 import time
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
@@ -14,13 +13,13 @@ from typing import Any
 from grader.assignment.load import Assignment
 from grader.course.fingerprint import environment
 from grader.errors import GraderError, UsageError
-from grader.grading.judge import Judge
 from grader.sandbox.launcher import Launcher
-from grader.sandbox.runner import Runner
 from grader.submissions import Entry
 from grader.submissions.model import Submission
 from grader.workers import remote
+from grader.workers.job import Job, make_judge
 from grader.workers.local import Keep
+from grader.workers.worker import WorkerDied
 
 try:
     import distributed
@@ -37,6 +36,8 @@ _RESUMES = "Finished reports are kept, and the same command resumes."
 
 
 class Cluster(AbstractContextManager["Cluster"]):
+    """The workers of `grade run --cluster`."""
+
     def __init__(
         self,
         address: str,
@@ -48,7 +49,6 @@ class Cluster(AbstractContextManager["Cluster"]):
     ) -> None:
         self._assignment, self._files, self._launcher = assignment, files, launcher
         self._confined, self._jobs = confined, jobs
-        self._run = secrets.token_hex(8)
         self._environment: list[str] = []
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
@@ -57,15 +57,12 @@ class Cluster(AbstractContextManager["Cluster"]):
             raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._client.status == "running":
-            with suppress(Exception):  # judges also leave by themselves when they are idle
-                self._client.run(remote.dismiss, self._run, on_error="ignore")
         self._client.close()
         if isinstance(error, CommClosedError | CancelledError | ClosedClientError):
             raise GraderError(f"The cluster was lost. {_RESUMES}") from None
 
     def environment(self) -> list[str]:
-        """One worker's. Every worker that grades must have the same."""
+        """The environment of one worker. Every worker that grades must have the same."""
         # A lambda travels by value, so it can say that grade is missing there.
         probe = self._submit(
             lambda confined: __import__("grader.course.fingerprint", fromlist=["*"]).environment(
@@ -89,11 +86,11 @@ class Cluster(AbstractContextManager["Cluster"]):
 
     def grade(self, entries: Sequence[Entry], seed: int, keep: Keep) -> Generator[Entry]:
         """Each entry, once its report is kept. Dask repeats the tasks of a worker that dies."""
-        order = remote.Order.of(
-            self._run, self._assignment, self._files, seed, self._confined, self._environment
+        parcel = remote.Parcel.of(
+            self._assignment, self._files, seed, self._confined, self._environment
         )
         # As a task's result, unlike scattered data, it is made again if its workers die.
-        shared = self._submit(remote.unchanged, order)
+        shared = self._submit(remote.Workers, parcel)
         waiting = iter(entries)
         running: dict[str, tuple[Entry, Submission]] = {}
         finished = SimpleQueue[Any]()
@@ -112,14 +109,15 @@ class Cluster(AbstractContextManager["Cluster"]):
                 raise CancelledError
             try:
                 report = self._await(future.result)  # it is lost if its worker dies just now
-            except (distributed.KilledWorker, remote.JudgeDied) as error:
-                judge = Judge(self._assignment, Runner.unconfined(self._launcher), seed)
+            except (distributed.KilledWorker, WorkerDied) as error:
+                job = Job(self._assignment.folder, seed, confinement="none")
+                judge = make_judge(job, self._assignment, self._launcher)
                 report = judge.failed(f"It could not be graded on the cluster: {error}")
             keep(entry, submission, report)
             yield entry
 
     def _await(self, get: Callable[..., Any]) -> Any:
-        """Dask itself would wait for ever for a worker to come back."""
+        """The result of `get`, unless no worker is left. Dask itself would wait for ever."""
         last_seen = time.monotonic()
         while time.monotonic() - last_seen < _WORKER_WAIT_SECONDS:
             with suppress(Empty, TimeoutError):

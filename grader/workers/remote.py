@@ -1,69 +1,53 @@
 """A Dask worker's side of grading.
 
-Each of its threads talks to a judge in a process of its own. There BLAS can still be set to one
-thread, checks do not share the worker's interpreter lock, and all is cleared away if it is killed.
+Each of its threads supervises a `Worker`. There BLAS can still be set to one thread, checks do not
+share Dask's interpreter lock, and all is cleared away if the Dask worker is killed.
 """
 
-import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import weakref
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import yaml
 from msgspec.structs import replace
 
-from grader.assignment.load import Assignment, load_assignment
+from grader.assignment.load import Assignment
 from grader.assignment.settings import SETTINGS_FILE
 from grader.course.fingerprint import environment
-from grader.errors import GraderError, UsageError
-from grader.grading.judge import Judge
+from grader.errors import UsageError
 from grader.report.model import Report
-from grader.sandbox.launcher import PACKAGE, Launcher
-from grader.sandbox.threads import ONE_THREAD
 from grader.submissions.model import Submission
-from grader.workers.local import Local
+from grader.workers import tasks
+from grader.workers.job import Job
+from grader.workers.worker import Worker, WorkerDied
 
-_IDLE_SECONDS = 120
 _FOLDER = "assignment"
-_BOOT = (
-    "import sys; sys.path.append(sys.argv[1]);"
-    "from grader.workers.remote import serve; serve(int(sys.argv[2]))"
-)
-_idle: defaultdict[str, list["_JudgeProcess"]] = defaultdict(list)
-
-
-class JudgeDied(GraderError):
-    pass
+_job: Job
+"""The job of this `Worker`'s process, once its parcel is unpacked."""
 
 
 @dataclass(frozen=True)
-class Order:
-    """What is the same for every submission of one run."""
+class Parcel:
+    """A job with its assignment's files, for a machine that shares no disk with this one."""
 
-    run: str
     files: dict[str, bytes]
     seed: int
     confined: bool
     environment: list[str]
+    """What every worker must have."""
 
     @classmethod
     def of(
         cls,
-        run: str,
         assignment: Assignment,
         files: dict[str, Path],
         seed: int,
         confined: bool,
         environment: list[str],
-    ) -> "Order":
+    ) -> "Parcel":
         paths = {f"{_FOLDER}/{name}": path for name, path in files.items()}
         # These two may lie outside the folder, so the settings say where they went.
         moved = {}
@@ -74,86 +58,53 @@ class Order:
         settings = replace(assignment.settings, name=None, deadline=None, **moved)
         contents = {name: path.read_bytes() for name, path in paths.items()}
         contents[f"{_FOLDER}/{SETTINGS_FILE}"] = yaml.dump(msgspec.to_builtins(settings)).encode()
-        return cls(run, contents, seed, confined, environment)
+        return cls(contents, seed, confined, environment)
 
 
-def unchanged(order: Order) -> Order:
-    return order
+class Workers:
+    """The workers of one run on one machine. They end when Dask lets go of this object."""
+
+    def __init__(self, parcel: Parcel) -> None:
+        self.parcel = parcel
+        self.idle: list[Worker] = []
+        weakref.finalize(self, _close, self.idle)
+
+    def __reduce__(self) -> tuple[type["Workers"], tuple[Parcel]]:
+        return Workers, (self.parcel,)  # another machine starts its own
 
 
-def grade(order: Order, submission: Submission) -> Report:
-    """The task. A judge that has gone, idle or killed, is replaced once."""
+def grade(workers: Workers, submission: Submission) -> Report:
+    """The Dask task. A worker that dies is replaced once."""
     try:
-        judge = _idle[order.run].pop()
+        worker = workers.idle.pop()
     except IndexError:
-        judge = _JudgeProcess()
+        worker = Worker(partial(_unpack, workers.parcel))
     try:
-        report = judge.grade(order, submission)
-    except JudgeDied:
-        judge = _JudgeProcess()
-        report = judge.grade(order, submission)
-    _idle[order.run].append(judge)
-    return report
+        return worker.call(partial(_grade, submission))
+    except WorkerDied:
+        return worker.call(partial(_grade, submission))
+    finally:
+        workers.idle.append(worker)
 
 
-def dismiss(run: str) -> None:
-    for judge in _idle.pop(run, []):
-        judge.close()
+def _close(workers: list[Worker]) -> None:
+    for worker in workers:
+        worker.close()
 
 
-class _JudgeProcess:
-    def __init__(self) -> None:
-        self._pipe, theirs = multiprocessing.Pipe()
-        self._has_order = False
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, PACKAGE.parent, str(theirs.fileno())],
-                env=os.environ | ONE_THREAD,
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-            )
-
-    def grade(self, order: Order, submission: Submission) -> Report:
-        try:
-            self._pipe.send((None if self._has_order else order, submission))
-            self._has_order = True
-            answer: Report | Exception = self._pipe.recv()
-        except (EOFError, OSError):
-            raise JudgeDied(f"its judge died with status {self.close()}.") from None
-        if isinstance(answer, Exception):
-            self.close()
-            raise answer
-        return answer
-
-    def close(self) -> int:
-        self._pipe.close()
-        return self._process.wait()
-
-
-def serve(descriptor: int) -> None:
-    """The judge's process. It ends when its worker does, or when nothing comes for a while."""
-    with Connection(descriptor) as pipe, suppress(EOFError, ConnectionError):
-        order, submission = pipe.recv()
-        try:
-            with _judge_for(order) as judge:
-                pipe.send(judge.grade(submission))
-                while pipe.poll(_IDLE_SECONDS):
-                    pipe.send(judge.grade(pipe.recv()[1]))
-        except (UsageError, GraderError) as error:
-            pipe.send(error)
-
-
-@contextmanager
-def _judge_for(order: Order) -> Iterator[Judge]:
-    if unlike := set(order.environment) ^ set(environment(order.confined)):
+def _unpack(parcel: Parcel) -> None:
+    global _job
+    if unlike := set(parcel.environment) ^ set(environment(parcel.confined)):
         raise UsageError(
             f"The cluster's workers differ in {', '.join(sorted(unlike)[:6])}, so a grade would"
             " depend on the worker. Give them all the same environment."
         )
-    with Launcher() as launcher, tempfile.TemporaryDirectory(prefix="grade-") as name:
-        root = Path(name).resolve()
-        for relative, data in order.files.items():
-            (root / relative).parent.mkdir(parents=True, exist_ok=True)
-            (root / relative).write_bytes(data)
-        local = Local(launcher, load_assignment(root / _FOLDER), [root], order.confined)
-        yield local.judge(order.seed)
+    root = Path(tempfile.mkdtemp(dir=tasks.own_launcher().root))
+    for relative, data in parcel.files.items():
+        (root / relative).parent.mkdir(parents=True, exist_ok=True)
+        (root / relative).write_bytes(data)
+    _job = Job(root / _FOLDER, parcel.seed, confinement="required" if parcel.confined else "none")
+
+
+def _grade(submission: Submission) -> Report:
+    return tasks.grade(_job, submission)

@@ -1,69 +1,146 @@
-"""A process for work that a student's file may make endless or fatal."""
+"""One supervised process, for work that a student's file or value may make endless or fatal."""
 
+import mmap
 import multiprocessing
-import pkgutil
+import os
 import signal
+import sys
 import threading
+import time
+import traceback
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
-import psutil
+from grader.errors import GraderError
+from grader.sandbox import watchdog
+from grader.sandbox.threads import ONE_THREAD
+from grader.sandbox.watchdog import TICK, Cleanup, Overrun, Watchdog
 
-from grader.workers.pool import die_with_parent
+R = TypeVar("R")
+Task = Callable[[], R]
+"""A call that can be pickled, such as a `partial` of a module's function. It may run again."""
 
 
-class Stopped(Exception):
-    """The worker died, or was killed for going over its budget."""
+class WorkerDied(GraderError):
+    """A worker's process ended during a task, for another reason than an overrun."""
 
 
-class Budget(NamedTuple):
-    cpu_seconds: float
-    memory_bytes: int
+class Outcome(NamedTuple):
+    """What a task returned or raised."""
+
+    value: Any = None
+    error: Exception | None = None
+
+    def result(self) -> Any:
+        if self.error is not None:
+            raise self.error
+        return self.value
 
 
 class Worker:
-    """Runs one call at a time. The process starts at the first call, and again after it stops."""
+    """Runs one task at a time in a process, which starts when needed and is replaced if it ends.
 
-    def __init__(self) -> None:
-        self._running: tuple[BaseProcess, Connection] | None = None
+    Each new process calls `setup` first. With `forks` the process is a copy of this one, and
+    `setup` is not pickled; that is safe only on Linux, and where no other thread is at work.
+    """
 
-    def call(self, function: str, *args: Any, budget: Budget | None = None) -> Any:
-        """Call "module:function", which only the worker imports. Raises as it does, or Stopped."""
-        process, pipe = self._running or self._start()
+    pipe: Connection
+    _sampled: float
+
+    def __init__(self, setup: Task[object] | None = None, *, forks: bool = False) -> None:
+        self._setup, self._forks = setup, forks
+        self._process: BaseProcess | None = None
+        self._cleanups: dict[str, Callable[[], object]] = {}
+
+    def call(self, task: Task[R]) -> R:
+        """The task's result. Raises what the task raises, or WorkerDied."""
+        self.submit(task)
+        while (outcome := self.poll(TICK)) is None:
+            pass
+        value: R = outcome.result()
+        return value
+
+    def submit(self, task: Task[object]) -> None:
+        """Start a task. Call `poll` once a tick until it has ended."""
+        self._task = task
+        self._overruns: dict[int, Overrun] = {}
+        self._send()
+
+    def poll(self, timeout: float = 0) -> Outcome | None:
+        """The task's outcome, once it has one. After an overrun, the task starts again."""
+        assert self._process is not None
         try:
-            usage = psutil.Process(process.pid)
-            pipe.send((function, args))
-            pipe.recv()  # it has imported the function, which the budget does not pay for
-            start = _cpu_seconds(usage)
-            while budget and not pipe.poll(0.05):
-                is_slow = _cpu_seconds(usage) - start > budget.cpu_seconds
-                if is_slow or usage.memory_info().rss > budget.memory_bytes:
-                    process.kill()
-            error, result = pipe.recv()
-        except (EOFError, OSError, psutil.Error):
-            self.close()
-            raise Stopped(f"A worker process ended with status {process.exitcode}.") from None
-        if error is not None:
-            raise error
-        return result
+            has_ended = not self._process.is_alive()  # a check's own child may hold the pipe open
+            if outcome := self._receive(timeout):
+                return outcome
+        except (EOFError, OSError):
+            has_ended = True
+        if has_ended:
+            return Outcome(error=WorkerDied(f"A worker died with status {self.close()}."))
+        if time.monotonic() - self._sampled >= TICK:
+            self._sampled = time.monotonic()
+            if overrun := self._watchdog.sample():
+                self._overruns |= overrun
+                self.close()
+                self._send()
+        return None
 
-    def _start(self) -> tuple[BaseProcess, Connection]:
-        context = multiprocessing.get_context("spawn")  # forking is unsafe among threads
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=[theirs], daemon=True)
+    def close(self) -> int | None:
+        """End the process and the notebooks that it had open, and give its exit status."""
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        process.kill()
+        process.join()
+        with self.pipe, suppress(EOFError, OSError):
+            while self.pipe.poll():
+                self._receive(0)
+        while self._cleanups:
+            self._cleanups.popitem()[1]()
+        return process.exitcode
+
+    def _send(self) -> None:
+        if self._process is None or not self._process.is_alive():
+            self.close()
+            self._process = self._start()
+        assert self._process.pid is not None
+        with suppress(ConnectionError):  # `poll` reports the death
+            self.pipe.send((self._task, self._overruns))
+        self._watchdog = Watchdog(self._process.pid, self._memory)
+        self._sampled = time.monotonic()
+
+    def _receive(self, timeout: float) -> Outcome | None:
+        if not self.pipe.poll(timeout):
+            return None
+        message: Outcome | Cleanup = self.pipe.recv()
+        if isinstance(message, Outcome):
+            return message
+        if message.action is None:
+            self._cleanups.pop(message.name, None)
+        else:
+            self._cleanups[message.name] = message.action
+        return None
+
+    def _start(self) -> BaseProcess:
+        context: Any = multiprocessing.get_context("fork" if self._forks else "spawn")
+        self._memory: watchdog.Memory
+        if self._forks:
+            self._memory = mmap.mmap(-1, watchdog.SHARED_BYTES)
+        else:
+            self._memory = context.RawArray("B", watchdog.SHARED_BYTES)
+            # The `grade` command has these already, but a Dask worker has not.
+            os.environ.update(ONE_THREAD, PYTHONHASHSEED="0")
+        multiprocessing.current_process().daemon = False  # a daemon may not start processes
+        self.pipe, theirs = context.Pipe()
+        process: BaseProcess = context.Process(
+            target=_serve, args=(theirs, self._memory, self._setup), daemon=True
+        )
         with theirs:
             process.start()
-        self._running = process, ours
-        return self._running
-
-    def close(self) -> None:
-        if self._running:
-            (process, pipe), self._running = self._running, None
-            process.kill()
-            process.join()
-            pipe.close()
+        return process
 
     def __enter__(self) -> Self:
         return self
@@ -72,22 +149,50 @@ class Worker:
         self.close()
 
 
-def _cpu_seconds(process: psutil.Process) -> float:
-    return sum(process.cpu_times()[:2])
-
-
-def _serve(pipe: Connection) -> None:
-    # Ctrl-C is for the parent. SIG_IGN would pass to the programs that this process starts.
+def _serve(pipe: Connection, memory: watchdog.Memory, setup: Task[object] | None) -> None:
+    """The worker's process."""
+    # Ctrl-C is for the supervisor. SIG_IGN would pass to the programs that this process starts.
     signal.signal(signal.SIGINT, lambda *_: None)
-    threading.Thread(target=die_with_parent, daemon=True).start()
-    with suppress(EOFError, OSError):
+    multiprocessing.current_process().daemon = False  # a check may start processes
+    _die_with_parent()
+
+    def run(task: Task[object], overruns: Mapping[int, Overrun]) -> Outcome:
+        nonlocal setup
+        watchdog.begin_task(memory, overruns, pipe.send)
+        try:
+            if setup is not None:
+                setup()
+                setup = None
+            return Outcome(task())
+        except Overrun as overrun:
+            return Outcome(error=GraderError(f"A step passed its {overrun.kind} limit."))
+        except Exception as error:
+            error.add_note(traceback.format_exc())
+            return Outcome(error=error)
+        finally:
+            sys.stdout.flush()  # what a check has printed would be lost with the process
+
+    with suppress(EOFError, ConnectionError):
         while True:
-            name, args = pipe.recv()
-            function = pkgutil.resolve_name(name)
-            pipe.send(None)
-            try:
-                result = function(*args)
-            except Exception as error:
-                pipe.send((error, None))
-            else:
-                pipe.send((None, result))
+            pipe.send(run(*pipe.recv()))
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel sends the signal when this pipe closes, so it also ends a loop in C.
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+        if not parent.is_alive():
+            os._exit(1)
+    else:
+
+        def wait() -> None:
+            parent.join()
+            os._exit(1)
+
+        threading.Thread(target=wait, daemon=True).start()

@@ -112,14 +112,14 @@ def test_a_worker_that_dies_costs_one_report_which_is_not_reused(root, tmp_path)
             worker.kill()
         output = run.communicate()[0]
     if not workers:
-        pytest.skip("jobs are threads here")
+        pytest.skip("workers are not forks here")
     statuses = [row["status"] for row in rows(tmp_path / "grades.csv").values()]
     assert (run.returncode, statuses.count("grader_error"), len(statuses)) == (3, 1, SIZE + 1)
     assert "A worker died" in output
     assert "1 graded now" in resume(root, tmp_path)
 
 
-def test_threads_and_spawned_notebooks_give_the_same_reports(root, tmp_path):
+def test_spawned_workers_and_notebooks_give_the_same_reports(root, tmp_path):
     notebooks = [root / "class/s00.ipynb", root / "class/s01.ipynb"]
     options = "--out", tmp_path, "--seed", 11, "--jobs", 2
     grade("run", root / "hw", *notebooks, *options, env={"GRADE_START_METHOD": "spawn"})

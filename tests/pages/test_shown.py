@@ -7,7 +7,7 @@ import random
 import pytest
 
 from grader.pages.shown import show_notebook
-from grader.workers.worker import Budget, Stopped, Worker
+from grader.workers.worker import Worker
 from tests.harness import ROOT, Markdown, notebook
 from tests.pages.test_feedback import PIXEL, ada, shown, with_outputs
 
@@ -73,19 +73,10 @@ def test_a_repeated_attachment_cannot_swell_the_page(worker):
 
 def test_a_notebook_that_takes_too_long_is_shown_as_text(worker):
     slow = notebook(*[Markdown("<b>" + r"\begin{a}" * 5000)] * 200)
-    page = show(worker, slow, budget=Budget(cpu_seconds=0.3, memory_bytes=2**30))
+    page = show(worker, slow, seconds=0.3)
     assert "shown as text" in page.notice
     assert page.cells[0].html.startswith("<pre>&lt;b&gt;")
     assert show(worker, ada()).notice is None
-
-
-def test_a_worker_that_dies_or_swells_is_replaced():
-    with Worker() as worker:
-        with pytest.raises(Stopped):
-            worker.call("os:_exit", 1)
-        with pytest.raises(Stopped):
-            worker.call("time:sleep", 60, budget=Budget(cpu_seconds=60, memory_bytes=1))
-        assert worker.call("math:sqrt", 4) == 2
 
 
 def places(value):

@@ -1,0 +1,52 @@
+"""The one way from a command to a judge: a `Job`, and the function that makes its judge."""
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from grader.assignment.load import Assignment
+from grader.grading.judge import Judge
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.process import NotConfined
+from grader.sandbox.runner import Runner
+
+Confinement = Literal["required", "required or user id", "if possible", "none"]
+"""With "or user id", root may confine by a user id and file modes where Landlock is missing."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a process needs to make the same judge as any other, even a new process."""
+
+    folder: Path
+    seed: int
+    exercises: tuple[str, ...] = ()
+    """The ids of the exercises to grade. Empty for all."""
+    private: tuple[Path, ...] = ()
+    """What notebooks must not reach, apart from the assignment itself."""
+    confinement: Confinement = "required"
+    version: str = ""
+    """Tells a worker that outlives an edit of the assignment to load it again."""
+
+
+def make_judge(job: Job, assignment: Assignment, launcher: Launcher) -> Judge:
+    """The judge for `job`, with its confinement proved. `assignment` is the job's, loaded."""
+    exercises = assignment.select(job.exercises)
+    runner = _runner(launcher, (*assignment.private, *job.private), job.confinement)
+    return Judge(assignment, runner, job.seed, exercises)
+
+
+@lru_cache(maxsize=64)  # the service makes a judge for every seed, and a proof takes a process
+def _runner(launcher: Launcher, private: tuple[Path, ...], confinement: Confinement) -> Runner:
+    if confinement == "none":
+        return Runner.unconfined(launcher)
+    try:
+        return Runner.confined(launcher, private)
+    except NotConfined:
+        if confinement == "if possible":
+            return Runner.unconfined(launcher)
+        if confinement == "required or user id" and os.name == "posix" and os.geteuid() == 0:
+            return Runner.confined(launcher, private, "user")
+        raise
