@@ -11,7 +11,7 @@ from grader.values.compare import assert_close
 from grader.values.shapes import Mismatch
 from grader.values.standard import nearest_exception
 
-Stock = Callable[..., Any]
+CheckFunction = Callable[..., Any]
 
 
 class AnswerRaised(Exception):
@@ -41,7 +41,7 @@ def _result(signature: Signature, answer: Any, case: dict[str, Any]) -> Any:
     return answer if signature.parameters is None else answer(*case.values())
 
 
-def matches_solution(signature: Signature) -> Stock:
+def matches_solution(signature: Signature) -> CheckFunction:
     def matches_solution(answer: Any, /, **case: Any) -> Any:
         """It agrees with the instructor's solution."""
         return _result(signature, answer, case)
@@ -49,7 +49,7 @@ def matches_solution(signature: Signature) -> Stock:
     return matches_solution
 
 
-def example(signature: Signature, expected: object) -> Stock:
+def example(signature: Signature, expected: object) -> CheckFunction:
     def example(answer: Any, /, **case: Any) -> None:
         """It is right on the worked example."""
         assert_close(_result(signature, answer, case), expected)
@@ -57,7 +57,7 @@ def example(signature: Signature, expected: object) -> Stock:
     return example
 
 
-def raises(signature: Signature, error: type[Exception]) -> Stock:
+def raises(signature: Signature, error: type[Exception]) -> CheckFunction:
     def raises(answer: _Function, /, **case: Any) -> None:
         try:
             answer._arguments_after(*case.values())  # whatever it returns is wrong
@@ -74,12 +74,12 @@ def raises(signature: Signature, error: type[Exception]) -> Stock:
     return raises
 
 
-def keeps_input(signature: Signature) -> Stock:
+def keeps_input(signature: Signature) -> CheckFunction:
     def keeps_input(answer: _Function, /, **case: Any) -> None:
         """It does not change its arguments."""
         after = answer._arguments_after(*case.values())
         for (name, before), now in zip(case.items(), after, strict=True):
-            if pack(before, lambda _: 0) != pack(now, lambda _: 0):
+            if not callable(before) and pack(before, lambda _: 0) != pack(now, lambda _: 0):
                 raise Mismatch(
                     f"The call changed `{name}`. Work on a copy: `+=` and assigning to an element"
                     " change the caller's data.",

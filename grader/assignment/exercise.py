@@ -4,11 +4,13 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from hypothesis.strategies import SearchStrategy
 
 from grader.assignment import builtin_checks
+from grader.assignment.checks import Check, ComparisonCheck, Inputs, PropertyCheck, Question
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
 from grader.errors import UsageError
@@ -33,30 +35,6 @@ class Collected:
 collecting: ContextVar[Collected] = ContextVar("collecting")
 
 
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """How to draw a set of cases. Checks with the same Inputs share the same cases."""
-
-    given: Given
-    count: int
-
-
-@dataclass(frozen=True, eq=False)
-class Check:
-    name: str
-    claim: str
-    points: int
-    hint: str | None
-    essential: bool
-    hidden: bool
-    inputs: Inputs
-    function: Callable[..., Any]
-    """Takes the answer, then the case's values that `parameters` names."""
-    parameters: Sequence[str]
-    tolerance: float | None
-    """Set where `function` returns something to compare with the solution's."""
-
-
 class Written:
     """A question that a person marks."""
 
@@ -66,7 +44,7 @@ class Written:
         collecting.get(Collected()).written.append(self)
 
 
-class Exercise:
+class Exercise(Question):
     """A function, class or variable that the student defines, and the claims about it.
 
     `signature` is as in `"projector(U[n, q]) -> P[n, n]"`; shapes and result are optional.
@@ -83,7 +61,6 @@ class Exercise:
         builds_on: Sequence["Exercise"] = (),
     ) -> None:
         self.signature = Signature.parse(signature)
-        self.id = self.signature.name
         self.inputs = _inputs({} if given is None else given, cases)
         if not isinstance(builds_on, list | tuple) or not all(
             isinstance(other, Exercise) and other.signature.parameters is not None
@@ -93,16 +70,11 @@ class Exercise:
                 f"builds_on={builds_on!r} should be a list of earlier Exercise objects that are"
                 " functions, as in builds_on=[inverse_sqrt]."
             )
-        self.builds_on = builds_on
-        self.checks: list[Check] = []
+        super().__init__(self.signature.name, builds_on)
         collecting.get(Collected()).exercises.append(self)
 
     def __repr__(self) -> str:
         return f"Exercise({str(self.signature)!r})"
-
-    @property
-    def points(self) -> int:
-        return sum(check.points for check in self.checks)
 
     def check(
         self,
@@ -129,7 +101,9 @@ class Exercise:
         tolerance: float = TOLERANCE,
     ) -> Callable[[F], F]:
         """As `check`, for a function that returns what must be the same for the solution."""
-        return lambda function: self._add(function, points, hint, essential, given, tolerance)
+        return lambda function: self._add(
+            function, points, hint, essential, given, _compared(tolerance)
+        )
 
     def matches_solution(
         self,
@@ -147,7 +121,7 @@ class Exercise:
             hint,
             essential,
             given,
-            tolerance,
+            _compared(tolerance),
         )
         return self
 
@@ -186,7 +160,7 @@ class Exercise:
         hint: str | None,
         essential: bool,
         given: Given | None,
-        tolerance: float | None = None,
+        kind: Callable[..., Check] = PropertyCheck,
     ) -> F:
         name = function.__name__
         taken = {check.name for check in self.checks}
@@ -208,13 +182,26 @@ class Exercise:
             )
         inputs = self.inputs if given is None else _inputs(given, self.inputs.count)
         points = _whole("points", points)
-        check = Check(
-            name, claim, points, hint, essential, hidden, inputs, function, parameters, tolerance
+        check = kind(
+            name=name,
+            claim=claim,
+            points=points,
+            hint=hint,
+            essential=essential,
+            hidden=hidden,
+            signature=self.signature,
+            inputs=inputs,
+            function=function,
+            parameters=parameters,
         )
         if isinstance(inputs.given, Mapping):
             require_values(check, inputs.given)
         self.checks.append(check)
         return function
+
+
+def _compared(tolerance: float) -> Callable[..., Check]:
+    return partial(ComparisonCheck, tolerance=tolerance)
 
 
 def require_values(check: Check, case: Mapping[str, object]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from grader.assignment.load import Assignment
 from grader.errors import UsageError
@@ -30,12 +31,13 @@ def handout(assignment: Assignment) -> tuple[str, bytes] | None:
     return name, notebook_file(_stubs(assignment, name))
 
 
-def handout_code(assignment: Assignment) -> list[str]:
+@lru_cache(maxsize=8)
+def handout_code(assignment: Assignment) -> tuple[str, ...]:
     """The source of the handout's code cells. Empty where there is no readable handout."""
     with suppress(UsageError, Unreadable):
         if found := handout(assignment):
-            return [cell.source for cell in read_cells(*found) if cell.kind == "code"]
-    return []
+            return tuple(cell.source for cell in read_cells(*found) if cell.kind == "code")
+    return ()
 
 
 def _stubs(assignment: Assignment, name: str) -> Iterator[Stored]:

@@ -30,7 +30,7 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "
 _loads = itertools.count()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Assignment:
     folder: Path
     name: str
@@ -193,14 +193,14 @@ def load_assignment(folder: Path) -> Assignment:
 def _drop_unrecorded(exercises: Sequence[Exercise], recording: Recording) -> None:
     for exercise in exercises:
         recorded = recording.samples.get(exercise.id, {})
-        exercise.checks = [c for c in exercise.checks if c.tolerance is None or c.name in recorded]
+        exercise.checks = [c for c in exercise.checks if not c.needs_solution or c.name in recorded]
 
 
 def _require_gradable(exercises: Sequence[Exercise], solution: Path | None, where: Path) -> None:
     for exercise in exercises:
         if not exercise.checks:
             raise UsageError(f"{where}: `{exercise.id}` has no check. Add `.matches_solution()`.")
-        if solution is None and any(check.tolerance is not None for check in exercise.checks):
+        if solution is None and any(check.needs_solution for check in exercise.checks):
             raise UsageError(
                 f"{where}: `{exercise.id}` is compared with the solution, but there is none. Add"
                 f" solution.py or solution.ipynb, or name another file in {SETTINGS_FILE}."

@@ -14,12 +14,11 @@ import numpy as np
 from hypothesis.internal.reflection import get_pretty_function_description
 
 from grader.assignment.signature import Signature
-from grader.grading.proxy import Remote, Step
+from grader.grading.proxy import Remote, Step, is_public
 
 _MAX_ENTRIES = 400
 _MAX_CALLS, _MAX_CALLS_ON_OBJECTS = 12, 100
 MAX_LENGTH = 40_000
-_PUBLIC_CHECKS = re.compile(r"grade_assignment_\d+\.checks(\..*)?")
 
 
 def counterexample(
@@ -152,7 +151,7 @@ class _Script:
         if not is_assignments and getattr(sys.modules.get(home), name, None) is function:
             self.lines.append(f"import {home}")
             return f"{home}.{name}"
-        if not (inspect.isfunction(function) and _PUBLIC_CHECKS.fullmatch(function.__module__)):
+        if not (inspect.isfunction(function) and is_public(function)):
             return "..."
         closure = inspect.getclosurevars(function)
         for key, value in {**closure.globals, **closure.nonlocals}.items():

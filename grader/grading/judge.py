@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from grader.assignment.exercise import Exercise
 from grader.assignment.handout import handout_code
 from grader.assignment.load import Assignment
-from grader.errors import UsageError
+from grader.errors import GraderError, UsageError
 from grader.grading.notes import Outline, missing_module
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
@@ -20,13 +20,21 @@ from grader.grading.trial import GradingContext
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
 from grader.protocol.messages import Raised
-from grader.report.model import CheckResult, CheckStatus, ExerciseResult, RaisedError, Report
+from grader.report.model import (
+    BROKEN_CHECK,
+    CheckResult,
+    CheckStatus,
+    ExerciseResult,
+    RaisedError,
+    Report,
+)
+from grader.sandbox.limits import MIB
 from grader.sandbox.program import Program
 from grader.sandbox.runner import Runner
-from grader.sandbox.session import Spare
 from grader.submissions.model import Submission
 
 _MAX_ERRORS = 30
+_FULL_DISK_BYTES = 64 << 10
 
 
 def fresh_seed() -> int:
@@ -69,6 +77,8 @@ class Judge:
             report = self._ungraded("skipped", str(error))
         except UsageError:
             raise
+        except GraderError as error:
+            report = self.failed(str(error))
         except Exception as error:
             report = self.failed(f"{type(error).__name__}: {error}")
         return replace(
@@ -99,20 +109,26 @@ class Judge:
         session = self.runner.open(program, assignment.settings.limits)
         with session, self._solution() as solution:
             outline = Outline(program.cells, session.outcomes)
-            setting = GradingContext(assignment, session, outline, solution, Spare(session))
-            marker = Scorer(setting, self.plans)
-            results = [marker.mark(exercise) for exercise in self.exercises]
+            scorer = Scorer(GradingContext(assignment, session, outline, solution), self.plans)
+            results = [scorer.score(exercise) for exercise in self.exercises]
 
+        verdicts = scorer.verdicts.values()
         notes = [plain(note) for note in outline.notes(assignment.names)]
-        errors = [*outline.errors.values(), *(v.raised for v in marker.verdicts if v.raised)]
-        causes = dict.fromkeys(verdict.cause for verdict in marker.verdicts if verdict.cause)
+        errors = [*outline.errors.values(), *(v.raised for v in verdicts if v.raised)]
+        if not all(verdict.is_pass() for verdict in verdicts):
+            _require_room(session.least_free_bytes, errors, assignment.settings.limits.scratch_mib)
+        causes = dict.fromkeys(verdict.cause for verdict in verdicts if verdict.cause)
         attention = [f"A check failed: {cause}" for cause in causes]
         if causes:
-            notes.insert(0, "A check failed, so there is no total. That is not your mistake.")
+            notes.insert(0, BROKEN_CHECK)
         if any(error.denied for error in errors):
             attention.append("Confinement denied something that the notebook tried.")
-        if session.clock_faults:
+        if session.clock_faults - {"round trips"}:
             attention.append("Something was stopped by the wall clock.")
+        if "round trips" in session.clock_faults:
+            attention.append("It called a check's function more often than the grader can serve.")
+        if any(verdict.is_overrun and not verdict.cause for verdict in verdicts):
+            attention.append("A check ran out of time or memory on this notebook's results.")
         if all(check.status == "missing" for result in results for check in result.checks):
             attention.append("It answers no exercise. Is it the right notebook?")
         report = self._report(
@@ -187,3 +203,16 @@ class Judge:
 
     def _solution(self) -> Solution:
         return Solution(self.assignment, lambda: self.runner)
+
+
+def _require_room(free_bytes: float, errors: Iterable[Raised], allowed_mib: int) -> None:
+    """Raise GraderError if lost points may be down to a full disk.
+
+    The judge measures the disk itself, as libraries word a failed write in many ways.
+    """
+    failed_to_write = any(error.kinds[0] == "OSError" for error in errors)
+    if free_bytes < (allowed_mib * MIB if failed_to_write else _FULL_DISK_BYTES):
+        raise GraderError(
+            f"The disk of the temporary folder had only {free_bytes / MIB:.1f} MiB free, and a"
+            f" notebook may write {allowed_mib} MiB. Make room, or set TMPDIR to another folder."
+        )

@@ -1,5 +1,6 @@
 """Tells the student what went wrong in their cells, in their own cell and line numbers."""
 
+import ast
 import difflib
 import re
 from collections import defaultdict
@@ -7,12 +8,13 @@ from collections.abc import Mapping, Sequence
 
 from grader.assignment.signature import Signature
 from grader.notebook.model import Cell
+from grader.notebook.syntax import LARGEST_PARSED, parse_cell
 from grader.protocol.messages import Definition, Raised
 from grader.sandbox.session import CellOutcome
 
 _CONFINEMENT = (
-    "Confinement is the likely cause: while it is graded, a notebook has no network, no process"
-    " pools and no files outside its own folder."
+    "Confinement is the likely cause: while it is graded, a notebook has no network, and no"
+    " files outside its own folder."
 )
 _MAX_NOTES = 30
 _DEFINITION = re.compile(r"^[ \t]*(?:def|class|import(?: .* as)?|from .* import) +(\w+)", re.M)
@@ -34,9 +36,40 @@ class Outline:
     def cell_of(self, name: str) -> int | None:
         return max(self._binders.get(name, []), default=None)
 
+    def sources_of(self, name: str) -> list[str]:
+        """The code of the cells that assign `name`."""
+        return [self._cells[number - 1].source for number in self._binders.get(name, [])]
+
+    def star_imports_after(self, name: str) -> list[str]:
+        """The modules that are imported with a star after the last statement to assign `name`."""
+        if not any(other.startswith("*") for other in self._binders):
+            return []
+        modules: list[str] = []
+        for outcome in self._outcomes.values():
+            for bound in outcome.done.binds if outcome.done else ():
+                # In a cell that stopped, the assignment may never have been reached.
+                if bound == name and outcome.done and not outcome.done.error:
+                    modules.clear()
+                elif bound.startswith("*"):
+                    modules.append(bound[1:])
+        return modules
+
+    def star_import(self, name: str, module: str) -> str:
+        """Why the `name` that `module` supplied is no answer."""
+        cell = self.cell_of(f"*{module}")
+        culprit = f"`from {module} import *`"
+        if cell and "%pylab" in self._cells[cell - 1].source:
+            culprit = "`%pylab`"
+        if own := self.cell_of(name):
+            return (
+                f"{culprit} in cell {cell} replaced your `{name}` of cell {own} with the library's."
+                " Move it above your definition."
+            )
+        return f"`{name}` comes from {culprit} in cell {cell}, which is no answer. Write your own."
+
     @property
     def errors(self) -> dict[int, Raised]:
-        """By cell. An interrupt is left out: where it landed differs from run to run."""
+        """Each cell's exception. An interrupt is left out, as its place differs between runs."""
         return {
             number: outcome.done.error
             for number, outcome in self._outcomes.items()
@@ -82,17 +115,26 @@ class Outline:
         else:
             place = f" in `{error.function}` (cell {error.cell}, line {error.line})"
         note = f"Cell {number} stopped{place}: {_exception(error)}"
-        name = _undefined(error)
-        if later := [cell for cell in self._binders.get(name or "", []) if cell > number]:
-            note += (
-                f" `{name}` is defined only later, in cell {later[0]}. Cells are graded from top to"
-                " bottom, so move that one up."
-            )
+        if name := _undefined(error):
+            note += self._where_defined(name, number)
         elif "SyntaxError" in error.kinds and error.function is None:
             note += " Nothing in that cell was run."
         elif "ImportError" in error.kinds:
             note += " The rest of that cell was not run."
         return note
+
+    def _where_defined(self, name: str, number: int) -> str:
+        """A sentence on where the notebook has the `name` that cell `number` did not find."""
+        later = [cell for cell in self._binders.get(name, []) if cell > number]
+        outcome = self._outcomes[later[0]].done if later else None
+        if function := _function_with_local(name, self._cells[number - 1].source):
+            return f" `{name}` is assigned inside `{function}`, and exists only there."
+        if not later:
+            return ""
+        fact = f" `{name}` is defined only later, in cell {later[0]}. Cells are graded from top to"
+        # A later variable of that name may belong to another question.
+        is_meant = outcome and name in outcome.defines
+        return f"{fact} bottom, so move that one up." if is_meant else f"{fact} bottom."
 
     def _duplicates(self, exercises: Sequence[str]) -> list[str]:
         notes = []
@@ -172,6 +214,17 @@ def misfit(signature: Signature, found: Definition, error: Raised | None) -> str
 def missing_module(error: Raised) -> str | None:
     is_missing = error.kinds[0] == "ModuleNotFoundError" and error.name
     return (error.name or "").partition(".")[0] if is_missing else None
+
+
+def _function_with_local(name: str, source: str) -> str | None:
+    tree = parse_cell(source) if len(source) <= LARGEST_PARSED else None
+    for function in tree.body if tree else ():
+        if isinstance(function, ast.FunctionDef):
+            for node in ast.walk(function):
+                match node:
+                    case ast.Name(local, ast.Store()) | ast.arg(local) if local == name:
+                        return function.name
+    return None
 
 
 def _undefined(error: Raised) -> str | None:

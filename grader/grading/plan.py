@@ -3,11 +3,13 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from grader.assignment.exercise import Check, Exercise, Inputs, require_values
+from grader.assignment.checks import Check, Inputs
+from grader.assignment.exercise import Exercise, require_values
 from grader.assignment.load import Assignment, locate
 from grader.assignment.recording import Recording
 from grader.assignment.signature import Signature
@@ -18,7 +20,6 @@ from grader.protocol import messages as m
 from grader.values.codec import pack
 from grader.values.shapes import norm
 
-_KEPT_REPLIES, _KEPT_BYTES = 12, 4096
 _IMMUTABLE = (np.ndarray, int, float, complex, str, type(None))
 
 
@@ -27,10 +28,9 @@ class Case:
     values: dict[str, Any]
     scale: float
     call: m.Call | None
-    """The obvious call, `name(*values)`, which is made once for all the checks."""
+    """The default call, `name(*values)`, which most checks make."""
     expected: dict[Check, Any] = field(default_factory=dict)
     """What the solution gave, for each check that compares with it and accepts this case."""
-    _held: dict[m.Packed, set[Check]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: dict[str, Any], signature: Signature) -> "Case":
@@ -41,19 +41,7 @@ class Case:
                 value.flags.writeable = False  # every student and check gets this same array
             if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype == float):
                 sizes.append(norm(np.asarray(value)))
-        return cls(values, max(filter(np.isfinite, sizes)) or 1.0, _obvious_call(values, signature))
-
-    def seen_to_hold(self, reply: m.FromStudent | None) -> set[Check]:
-        """The checks that passed on this very reply to the obvious call, and asked nothing else.
-
-        Most right answers agree to the last bit, so most of a class needs no judging.
-        """
-        if not isinstance(reply, m.Returned):
-            return set()
-        packed = reply.value
-        if len(self._held) < _KEPT_REPLIES and len(packed.blob) + len(packed.tree) < _KEPT_BYTES:
-            return self._held.setdefault(packed, set())
-        return self._held.get(packed, set())
+        return cls(values, max(filter(np.isfinite, sizes)) or 1.0, _default_call(values, signature))
 
     def arguments(self, check: Check) -> dict[str, Any]:
         return {name: own_copy(self.values[name]) for name in check.parameters}
@@ -68,13 +56,13 @@ def own_copy(value: Any) -> Any:
     return value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value)
 
 
-def _obvious_call(values: Mapping[str, Any], signature: Signature) -> m.Call | None:
+def _default_call(values: Mapping[str, Any], signature: Signature) -> m.Call | None:
     if signature.parameters is None or not values.keys() >= signature.parameters.keys():
         return None
     try:
         arguments = pack(tuple(values[name] for name in signature.parameters))
     except m.WireError:
-        return None  # it holds a function, whose number differs from one visit to the next
+        return None  # it holds a function, whose number differs from one check to the next
     return m.Call(m.NOTEBOOK, signature.name, arguments)
 
 
@@ -92,6 +80,11 @@ class Plan:
     exercise: Exercise
     groups: list[Group]
 
+    @cached_property
+    def cases(self) -> dict[Check, list[Case]]:
+        """Each check's cases, in the order in which the checks run."""
+        return {check: group.cases for group in self.groups for check in group.checks}
+
 
 def draw_plan(assignment: Assignment, exercise: Exercise, seed: int) -> Plan:
     """The exercise's cases. Where a solution is present, expected values are still to come."""
@@ -99,7 +92,7 @@ def draw_plan(assignment: Assignment, exercise: Exercise, seed: int) -> Plan:
     sharing: dict[Inputs, list[Check]] = {}
     recorded = []
     for check in exercise.checks:
-        if recording and check.tolerance is not None:
+        if recording and check.needs_solution:
             recorded.append(_recorded_group(assignment, exercise, check, recording))
         else:
             sharing.setdefault(check.inputs, []).append(check)

@@ -1,29 +1,41 @@
 """Stand-ins through which a check uses the student's code as if it were local."""
 
+import itertools
 import operator
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, NoReturn, Protocol
+from types import FunctionType
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from grader.assignment.builtin_checks import AnswerRaised
 from grader.assignment.signature import Signature
 from grader.errors import UsageError
+from grader.kernel import portable
 from grader.kernel.describe import clip
 from grader.protocol import messages as m
-from grader.sandbox.process import OnCall, expect
+from grader.sandbox.connection import Client, expect
 from grader.values.codec import pack, pack_call, unpack, unpack_call
 from grader.values.shapes import Mismatch, Opaque, kind_of
 
+T = TypeVar("T")
+Exchange = tuple[m.Request, m.FromStudent]
+_function_refs = itertools.count()
+"""Never repeated, as a shared copy of a notebook outlives the proxy that lent it a function."""
+_PUBLIC_CHECKS = re.compile(r"grade_assignment_\d+\.checks(\..*)?")
 
-class Client(Protocol):
-    def ask(self, request: m.Request, on_call: OnCall | None = None) -> m.FromStudent: ...
 
+class Notebook(Protocol):
+    """A notebook that has been run, as `sandbox.session.Session` offers it."""
 
-class Work(Protocol):
-    """A notebook that has been run."""
+    spent: float
 
-    def visit(self, share: float = 1.0) -> AbstractContextManager[Client]: ...
+    def run(self, task: Callable[[Client], T], is_pass: Callable[[T], bool]) -> T:
+        """The result of `task` on a fresh copy of the notebook."""
+
+    def shared(self, share: float) -> AbstractContextManager[Client]:
+        """A copy for requests that change nothing, good for a `share` of a task's time."""
 
 
 @dataclass
@@ -38,21 +50,33 @@ class Step:
     """Set where an attribute of the target was read, and nothing was called."""
 
 
-class Conversation:
-    """One visit to a notebook. It numbers the functions that the notebook may call back."""
+class NotebookProxy:
+    """The judge's view of one copy of a notebook. It serves the notebook's callbacks."""
 
-    def __init__(self, link: Client) -> None:
-        self.link = link
+    def __init__(self, client: Client, records: bool = False) -> None:
         self.steps: list[Step] = []
         self.references = 0
-        """How many of the student's objects have been met."""
-        self.questions = 0
-        """How many were asked one by one."""
-        self._functions: list[Callable[..., object]] = []
+        """The number of the student's objects that have been met."""
+        self.exchanges: list[Exchange] = []
+        """Every request with its reply, if it `records`."""
+        self._client, self._records = client, records
+        self._functions: dict[int, Callable[..., object]] = {}
+        self._refs: dict[int, int] = {}
+        self._unoffered: list[int] = []
 
-    def ask(self, question: m.Call | m.Get | m.Bind) -> Any:
-        self.questions += 1
-        return self.value(self.link.ask(question, self.call_back))
+    def ask(self, request: m.Call | m.Get | m.Bind) -> Any:
+        self._lend_functions()
+        reply = self._client.ask(request, self.call_back)
+        if self._records:
+            self.exchanges.append((request, reply))
+        return self.value(reply)
+
+    def _lend_functions(self) -> None:
+        """Send copies of the functions that hold no secret. All others are called back."""
+        while self._unoffered:
+            ref = self._unoffered.pop()
+            if copy := portable.dump(self._functions[ref], is_public):
+                self._client.ask(m.Lend(ref, copy))
 
     def value(self, reply: m.FromStudent) -> Any:
         if isinstance(reply, m.Raised):
@@ -79,10 +103,13 @@ class Conversation:
         return Remote(self, ref, type_name)
 
     def _refer(self, value: object) -> int:
-        if isinstance(value, Remote) and value._conversation is self:
+        if isinstance(value, Remote) and value._proxy is self:
             return ~value._ref  # a negative number is the notebook's own object
-        self._functions.append(as_callback(value))
-        return len(self._functions) - 1
+        if id(value) not in self._refs:
+            self._refs[id(value)] = ref = next(_function_refs)
+            self._functions[ref] = as_callback(value)
+            self._unoffered.append(ref)
+        return self._refs[id(value)]
 
     def call_back(self, call: m.Call) -> m.Reply:
         """The notebook may call a function that it was given, and do nothing else here."""
@@ -96,8 +123,13 @@ class Conversation:
             self.steps = steps
 
 
+def is_public(function: FunctionType) -> bool:
+    """Whether the source of `function` is in the public checks, which students can read."""
+    return bool(_PUBLIC_CHECKS.fullmatch(function.__module__ or ""))
+
+
 def as_callback(value: object) -> Callable[..., object]:
-    """Of what is not plain data, only a function can be passed to an answer."""
+    """`value` as a function for an answer to call. Nothing else but plain data can be passed."""
     if not callable(value):
         raise UsageError(f"Only plain data and functions can be passed, not {kind_of(value)}.")
     return value
@@ -110,28 +142,28 @@ def _cannot_cross(reason: str) -> Mismatch:
 class Remote(Opaque):
     """One of the student's objects. It can be used, but never trusted to compare or compute."""
 
-    _conversation: Conversation
+    _proxy: NotebookProxy
     _ref: int
     _origin: "tuple[Remote, str] | None" = None
 
-    def __init__(self, conversation: Conversation, ref: int, type_name: str) -> None:
-        vars(self).update(_conversation=conversation, _ref=ref, _type_name=type_name)
+    def __init__(self, proxy: NotebookProxy, ref: int, type_name: str) -> None:
+        vars(self).update(_proxy=proxy, _ref=ref, _type_name=type_name)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and not hasattr(operator, name):
             raise AttributeError(name)
-        value = self._conversation.ask(m.Get(self._ref, name))
+        value = self._proxy.ask(m.Get(self._ref, name))
         if isinstance(value, Remote):
             vars(value)["_origin"] = (self, name)
         else:
-            self._conversation.steps.append(Step(self, (), {}, value, name))
+            self._proxy.steps.append(Step(self, (), {}, value, name))
         return value
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._conversation.call(self._ref, None, Step(self, args, kwargs))
+        return self._proxy.call(self._ref, None, Step(self, args, kwargs))
 
     def _apply(self, operation: str, *args: object) -> Any:
-        return self._conversation.call(m.OPERATIONS, operation, Step(operation, (self, *args), {}))
+        return self._proxy.call(m.OPERATIONS, operation, Step(operation, (self, *args), {}))
 
     def __setattr__(self, name: str, value: object) -> None:
         self._apply("setattr", name, value)
@@ -168,17 +200,17 @@ class Remote(Opaque):
 class Function:
     """The exercise's own function or class. Its results are held to the signature."""
 
-    def __init__(self, conversation: Conversation, signature: Signature, scale: float) -> None:
-        self._conversation = conversation
+    def __init__(self, proxy: NotebookProxy, signature: Signature, scale: float) -> None:
+        self._proxy = proxy
         self._signature = signature
         self._scale = scale
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         step = Step(self._signature.name, args, kwargs)
-        result = self._conversation.call(m.NOTEBOOK, self._signature.name, step)
+        result = self._proxy.call(m.NOTEBOOK, self._signature.name, step)
         return self._signature.conform(result, args, self._scale)
 
     def _arguments_after(self, *args: Any) -> tuple[Any, ...]:
         step = Step(self._signature.name, args, {})
-        after, _ = self._conversation.call(m.NOTEBOOK, self._signature.name, step, echo=True)
+        after, _ = self._proxy.call(m.NOTEBOOK, self._signature.name, step, echo=True)
         return tuple(after)

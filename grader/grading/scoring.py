@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
-from grader.assignment.exercise import Check, Exercise
+from msgspec.structs import replace
+
+from grader.assignment.checks import Check
+from grader.assignment.exercise import Exercise
 from grader.grading.counterexample import MAX_LENGTH
 from grader.grading.plan import Plan
 from grader.grading.solution import Plans
 from grader.grading.text import plain
-from grader.grading.trial import GradingContext, try_exercise
+from grader.grading.trial import GradingContext, Trial
 from grader.grading.verdict import MISFIT, Verdict
 from grader.report.model import CheckResult, ExerciseResult
 
@@ -15,66 +18,68 @@ Verdicts = Mapping[Check, Verdict]
 
 
 class Scorer:
-    """Marks the exercises of one notebook."""
+    """Scores the exercises of one notebook."""
 
     def __init__(
-        self, setting: GradingContext, plans: Plans, *, follow_through: bool = True
+        self, context: GradingContext, plans: Plans, *, follow_through: bool = True
     ) -> None:
-        self.verdicts: list[Verdict] = []
-        """All that the results rest on."""
-        self._setting = setting
+        self.verdicts: dict[Check, Verdict] = {}
+        """The verdicts that the results rest on."""
+        self._context = context
         self._plans = plans
-        self._can_stand_in = follow_through and setting.solution.is_present
+        self._can_stand_in = follow_through and context.solution.is_present
         self._own: dict[Exercise, Verdicts] = {}
-        self._reach: dict[Exercise, list[str] | None] = {}
+        self._trials: dict[Exercise, Trial] = {}
 
-    def mark(self, exercise: Exercise) -> ExerciseResult:
+    def score(self, exercise: Exercise) -> ExerciseResult:
         verdicts = self._unaided(exercise)
-        note = None
+        note, followed = None, list[str]()
         if _is_wrong(verdicts) and any(v.status != "missing" for v in verdicts.values()):
             earlier = dict.fromkeys(_foundations(exercise))
             if failed := [other for other in earlier if _is_wrong(self._unaided(other))]:
-                verdicts, note = self._follow_through(exercise, failed, verdicts)
-        self.verdicts += verdicts.values()
+                verdicts, note, followed = self._follow_through(exercise, failed, verdicts)
+        self.verdicts |= verdicts
         checks = [_result(check, verdicts[check]) for check in exercise.checks]
         return ExerciseResult(
             id=exercise.id,
             score=sum(check.score for check in checks),
             max_score=exercise.points,
-            cell=self._setting.outline.cell_of(exercise.id),
+            cell=self._context.outline.cell_of(exercise.id),
             note=note,
+            follows=followed,
             checks=checks,
         )
 
     def _plan(self, exercise: Exercise) -> Plan:
-        return self._plans.get(exercise, self._setting.solution)
+        return self._plans.get(exercise, self._context.solution)
 
     def _unaided(self, exercise: Exercise) -> Verdicts:
         if exercise not in self._own:
-            trial = try_exercise(self._setting, self._plan(exercise)) if exercise.checks else None
-            self._own[exercise] = _gated(trial.verdicts) if trial else {}
-            self._reach[exercise] = trial.reach if trial else None
+            self._trials[exercise] = trial = Trial(self._context, self._plan(exercise))
+            self._own[exercise] = _gated(trial.run()) if exercise.checks else {}
         return self._own[exercise]
 
     def _follow_through(
         self, exercise: Exercise, failed: list[Exercise], own: Verdicts
-    ) -> tuple[Verdicts, str | None]:
+    ) -> tuple[Verdicts, str | None, list[str]]:
+        """The verdicts that count, a note for the student, and the exercises that it names."""
         if not self._can_stand_in:
-            return own, (
+            note = (
                 f"This builds on `{failed[0].id}`, which also failed: fix that one first; the final"
                 " mark may be higher."
             )
-        reach = self._reach[exercise]
-        stand_ins = [other.id for other in failed if reach is None or other.id in reach]
+            return own, note, [failed[0].id]
+        stand_ins = [other.id for other in failed if self._trials[exercise].may_reach(other.id)]
         if not stand_ins:
-            return own, None
-        trial = try_exercise(self._setting, self._plan(exercise), stand_ins)
-        aided = _gated(trial.verdicts)
+            return own, None, []
+        trial = Trial(self._context, self._plan(exercise), stand_ins)
+        aided = _gated(trial.run())
         is_sound = all(verdict.status != "grader_error" for verdict in aided.values())
         if not trial.used_stand_ins or not is_sound or _score(aided) < _score(own):
-            return own, None
+            return own, None, []
         names = " and ".join(f"`{name}`" for name in trial.used_stand_ins)
-        return aided, f"Follow-through: graded with a correct {names} in place of yours."
+        note = f"Follow-through: graded with a correct {names} in place of yours."
+        return aided, note, list(trial.used_stand_ins)
 
 
 def _foundations(exercise: Exercise) -> Iterator[Exercise]:
@@ -96,8 +101,11 @@ def _gated(verdicts: Verdicts) -> Verdicts:
     unmet = [c for c, verdict in verdicts.items() if c.essential and verdict.status != "passed"]
     if not unmet:
         return verdicts
-    skipped = Verdict("skipped", f"This holds, and will count once `{unmet[0].name}` passes.")
-    return {c: skipped if v.status == "passed" else v for c, v in verdicts.items()}
+    message = f"This holds, and will count once `{unmet[0].name}` passes."
+    return {
+        check: replace(verdict, status="skipped", message=message) if verdict.is_pass() else verdict
+        for check, verdict in verdicts.items()
+    }
 
 
 def _result(check: Check, verdict: Verdict) -> CheckResult:

@@ -1,99 +1,118 @@
 """The instructor's solution, run like a submission in a limited process of its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
 
-import numpy as np
 from hypothesis.errors import UnsatisfiedAssumption
+from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
-from grader.assignment.exercise import Check, Exercise
+from grader.assignment.checks import Check
+from grader.assignment.exercise import Exercise
 from grader.assignment.load import Assignment, locate
-from grader.assignment.signature import Signature
-from grader.errors import UsageError
-from grader.grading.attempt import HASTY_SHARE, SharedCall, attempt, one_by_one, prefetched
+from grader.errors import GraderError, UsageError
+from grader.grading.check_run import CheckRun, limited, observe
 from grader.grading.notes import Outline
 from grader.grading.plan import Case, Plan, draw_plan
-from grader.grading.proxy import Conversation
+from grader.grading.proxy import NotebookProxy
+from grader.grading.shortcuts import Shortcuts
+from grader.sandbox.connection import Client
 from grader.sandbox.monitor import Fault
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Session
+from grader.sandbox.watchdog import Overrun
 from grader.values.compare import assert_close
 from grader.values.shapes import Mismatch
 
+_NO_LIMIT = 86_400
+
 
 class Solution(ExitStack):
-    """Started on first use, and stopped on leaving the `with` block."""
+    """The solution's session. It starts on first use, and stops at the end of the `with` block."""
 
     def __init__(self, assignment: Assignment, runner: Callable[[], Runner]) -> None:
         super().__init__()
         self._assignment = assignment
+        self._limits = replace(assignment.settings.limits, submission_seconds=_NO_LIMIT)
         self._runner = runner
-        self._session: Session | None = None
+        self._started: Session | None = None
 
     @property
     def is_present(self) -> bool:
         return self._assignment.solution is not None
 
-    @contextmanager
-    def visit(self, share: float = 1.0, only: str | None = None) -> Iterator[Conversation]:
-        """`only` names the one answer that will be asked, which may then spare a fork."""
-        if self._session is None:
+    @property
+    def _session(self) -> Session:
+        if self._started is None:
             assignment = self._assignment
-            session = self._runner().open(
-                assignment.program(assignment.solution_cells(), assignment.solution_files()),
-                assignment.settings.limits,
-            )
-            self._session = self.enter_context(session)
-        used = only is not None and self._session.spare_suits(only)
-        with self._session.visit(share, used=used) as link:
-            yield Conversation(link)
+            program = assignment.program(assignment.solution_cells(), assignment.solution_files())
+            self._started = self.enter_context(self._runner().open(program, self._limits))
+        return self._started
 
-    def passes(self, signature: Signature, check: Check, case: Case) -> bool:
-        try:
-            with self.visit() as conversation:
-                attempt(conversation, signature, check, case, SharedCall())
-        except (Exception, Fault):
+    @contextmanager
+    def connect(self, names: Sequence[str]) -> Iterator[NotebookProxy]:
+        """A copy of the solution in which to call the functions `names`."""
+        session = self._session
+        is_stateless = all(Shortcuts(session, name).is_stateless for name in names)
+        with session.shared(1) if is_stateless else session.fresh() as client:
+            yield NotebookProxy(client)
+
+    def passes(self, check: Check, cases: Sequence[Case]) -> bool:
+        """Whether `check` uses the solution's answer on some of `cases`, and holds on all."""
+
+        def task(client: Client) -> bool:
+            run = CheckRun(NotebookProxy(client), check, cases)
+            with suppress(Exception, Overrun):
+                run.execute(f"solution/{check.signature.name}/{check.name}", self._limits)
+                return run.tested > 0
             return False
-        return True
+
+        try:
+            return self._session.run(task, bool)
+        except Fault:
+            return False
 
     def fill_in(self, plan: Plan) -> None:
         """Give the plan's cases what the solution returns, for the checks that compare with it."""
-        for group in plan.groups:
-            checks = [check for check in group.checks if check.tolerance is not None]
-            if not checks or not self.is_present:
-                continue
-            try:
-                try:
-                    self._observe(plan.exercise.signature, checks, group.cases, hasty=True)
-                except (Exception, Fault):
-                    self._observe(plan.exercise.signature, checks, group.cases, hasty=False)
-            except (Exception, Fault) as error:
-                raise UsageError(self._why(plan, error)) from error
+        checks = [check for check in plan.cases if check.needs_solution]
+        if not checks or not self.is_present:
+            return
+        try:
+            shortcuts = Shortcuts(self._session, plan.exercise.id)
+            for check in checks:
+                cases = plan.cases[check]
+                # What a fork returns cannot be vouched for if it lacks the solution's threads.
+                expected = shortcuts.run(
+                    partial(self._observe, check, cases), cases, lambda _: False
+                )
+                for case, value in expected.items():
+                    case.expected[check] = value
+        except (Exception, Fault, Overrun) as error:
+            raise UsageError(self._why(plan, error)) from error
 
-    def _observe(
-        self, signature: Signature, checks: list[Check], cases: list[Case], hasty: bool
-    ) -> None:
-        visit = self.visit(HASTY_SHARE, signature.name) if hasty else self.visit()
-        with visit as conversation, np.errstate(all="ignore"):
-            for case, shared in (prefetched if hasty else one_by_one)(conversation, cases):
-                for check in checks:
-                    with suppress(UnsatisfiedAssumption):
-                        expected = attempt(conversation, signature, check, case, shared)
-                        assert_close(expected, expected)  # NaN or an object would fail everyone
-                        case.expected[check] = expected
-        for check in checks:
-            if all(case.expected.get(check) is None for case in cases):
-                raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
+    def _observe(self, check: Check, cases: Sequence[Case], client: Client) -> dict[Case, Any]:
+        proxy, expected = NotebookProxy(client), {}
+        with limited(f"solution/{check.signature.name}/{check.name}", self._limits):
+            for case in cases:
+                with suppress(UnsatisfiedAssumption):
+                    expected[case] = value = observe(proxy, check, case)
+                    assert_close(value, value)  # NaN or an object would fail everyone
+        if all(value is None for value in expected.values()):
+            raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
+        return expected
 
     def _why(self, plan: Plan, error: BaseException) -> str:
         assignment = self._assignment
         cause = locate(error, assignment.folder)
         if isinstance(error, Fault):
             cause = f"It {error.what}."
-        elif isinstance(error, Mismatch):
+        elif isinstance(error, Overrun):
+            cause = f"A check passed its limit of {error.kind}."
+        elif isinstance(error, Mismatch | GraderError):
             cause = str(error)
-        elif isinstance(error, AnswerRaised) and self._session is not None:
+        elif isinstance(error, AnswerRaised):
             outline = Outline(assignment.solution_cells(), self._session.outcomes)
             cause = " ".join([outline.explain(error.raised), *outline.notes([])[:1]])
         return f"{assignment.solution}: `{plan.exercise.id}` gives nothing to compare with. {cause}"

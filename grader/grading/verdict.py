@@ -1,41 +1,55 @@
 """What became of one check, and whose fault a failure is."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
-from grader.assignment.exercise import Check
+from grader.assignment.checks import Check, FaultyCheck
 from grader.assignment.load import Assignment, locate
 from grader.assignment.signature import Signature
+from grader.grading.check_run import CheckRun
 from grader.grading.counterexample import counterexample
 from grader.grading.notes import Outline, misfit
-from grader.grading.plan import Case
-from grader.grading.proxy import Step
+from grader.grading.proxy import Exchange, Step
 from grader.grading.solution import Solution
+from grader.grading.untouched import is_untouched
 from grader.protocol import messages as m
 from grader.report.model import CheckStatus
 from grader.sandbox.monitor import Fault
+from grader.sandbox.watchdog import Overrun
 from grader.values.compare import show
 from grader.values.shapes import Mismatch, kind_of
 
 MISFIT = "changed the signature"
-_BAD_VALUE = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
+_UNWRITTEN = "left it unwritten"
+_BAD_VALUE = (
+    *(TypeError, ValueError, LookupError, AttributeError),
+    *(ArithmeticError, MemoryError, RecursionError),
+)
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     status: CheckStatus
     message: str | None = None
     symptom: str | None = None
     counterexample: str | None = None
     raised: m.Raised | None = None
     cause: str | None = None
-    """Of a grader error, for the instructor alone: it may quote a hidden check."""
+    """The cause of a grader error, for the instructor alone: it may quote a hidden check."""
+    is_overrun: bool = False
+    """The check's own code passed a limit."""
+    tested: int = 0
+    """The number of cases on which the check used the answer and held."""
+    exchanges: Sequence[Exchange] = ()
+    """The check's requests and their replies, where they were recorded."""
 
-
-PASSED = Verdict("passed")
+    def is_pass(self) -> bool:
+        return self.status == "passed"
 
 
 def grader_error(cause: str) -> Verdict:
@@ -45,37 +59,66 @@ def grader_error(cause: str) -> Verdict:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Finds the verdicts on one answer's failures. `solution` tells a faulty check from those."""
+    """Words the failures of one answer. The `solution` tells a faulty check from a wrong answer."""
 
     assignment: Assignment
     signature: Signature
     outline: Outline
     solution: Solution | None
 
-    def of_error(
-        self, error: BaseException, check: Check, case: Case, steps: list[Step]
-    ) -> Verdict:
-        said = "" if isinstance(error, AnswerRaised) else f"{error} {check.claim}"
-        example = self._example(check, case, steps, said)
+    def of_absence(self, found: m.Definition) -> Verdict | None:
+        """The verdict on all the checks, if the notebook has no answer of its own to try."""
+        name = self.signature.name
+        if found.type_name is None:
+            absence = self.outline.absence(name, self.assignment.names)
+            return Verdict("missing", absence, "did not define it")
+        if found.star_import:
+            message = self.outline.star_import(name, found.star_import)
+            return Verdict("missing", message, "took it from a star import")
+        return None
+
+    def of_error(self, error: BaseException, run: CheckRun) -> Verdict:
+        steps = run.proxy.steps
+        if isinstance(error, FaultyCheck):
+            return grader_error(str(error))
         if isinstance(error, AnswerRaised):
-            return self._raised(error.raised, example)
+            return self._raised(error.raised, self._example(run, steps))
+        example = self._example(run, steps, f"{error} {run.check.claim}")
         if isinstance(error, Mismatch):
             return Verdict("failed", str(error), error.symptom, example)
         if isinstance(error, AssertionError):
             got = f" The last result was {show(steps[-1].result)}." if steps else ""
             message = str(error) or f"The claim does not hold.{got}"
             return Verdict("failed", message, "broke a claim", example)
-        if not self._is_answers_fault(error, check, case, steps):
+        got_a_value = bool(steps) or self.signature.parameters is None
+        if not self._is_answers_fault(run, got_a_value and isinstance(error, _BAD_VALUE)):
             return grader_error(locate(error, self.assignment.folder))
         result = f", which is {kind_of(steps[-1].result)}" if steps else ""
         advice = " Is a `return` missing?" if steps and steps[-1].result is None else ""
         message = f"The check could not use the result{result} ({error}).{advice}"
         return Verdict("failed", message, "returned the wrong kind of value", example)
 
-    def of_fault(
-        self, fault: Fault, check: Check | None, case: Case | None, steps: list[Step]
-    ) -> Verdict:
-        example = self._example(check, case, steps) if fault.sudden and check and case else None
+    def of_overrun(self, overrun: Overrun, run: CheckRun) -> Verdict:
+        """The verdict on a check whose own code ran out of time or memory."""
+        if not self._is_answers_fault(run, without_solution=True):
+            limit = "exercise_seconds" if overrun.kind == "time" else "memory_mib"
+            cause = f"`{run.check.name}` passes its `{limit}` on the solution too."
+            return replace(grader_error(cause), is_overrun=True)
+        name, values = self.signature.name, run.case.values
+        parameters = self.signature.parameters
+        steps = []
+        if parameters is not None and parameters.keys() <= values.keys():
+            steps = [Step(name, tuple(values[parameter] for parameter in parameters), {})]
+        return Verdict(
+            "timeout" if overrun.kind == "time" else "error",
+            f"The check ran out of {overrun.kind} on the values that it got from `{name}`.",
+            f"made a check run out of {overrun.kind}",
+            self._example(run, steps),
+            is_overrun=True,
+        )
+
+    def of_fault(self, fault: Fault, run: CheckRun | None) -> Verdict:
+        example = self._example(run, run.proxy.steps) if fault.sudden and run else None
         advice = " Look for a loop that never ends." if fault.kind == "time" and example else ""
         return Verdict(
             "timeout" if fault.is_timeout else "error",
@@ -84,32 +127,38 @@ class Diagnosis:
             example,
         )
 
-    def of_untested(self, check: Check, cases: list[Case], answer_was_used: bool) -> Verdict:
-        """Nothing passes by default."""
-        solution = self.solution if answer_was_used else None
-        if solution and any(solution.passes(self.signature, check, case) for case in cases):
+    def of_untested(self, run: CheckRun) -> Verdict:
+        """The verdict on a check that skipped every case. Nothing passes by default."""
+        if run.proxy.steps and self._is_answers_fault(run, without_solution=False):
             return Verdict("failed", "The claim could not be tested on these results.")
-        return grader_error(f"`{check.name}` tested the answer on none of its cases.")
+        return grader_error(f"`{run.check.name}` tested the answer on none of its cases.")
 
-    def of_definition(self, found: m.Definition, raised: m.Raised | None) -> Verdict | None:
-        """The common cause of an answer's failures, where its definition shows one."""
+    def with_common_cause(
+        self, found: m.Definition, verdicts: dict[Check, Verdict]
+    ) -> dict[Check, Verdict]:
+        """`verdicts`, with the failures put down to the answer's definition where it shows why."""
+        failed = [check for check, verdict in verdicts.items() if not verdict.is_pass()]
+        if not failed:
+            return verdicts
         name = self.signature.name
-        if found.type_name is None:
-            absence = self.outline.absence(name, self.assignment.names)
-            return Verdict("missing", absence, "did not define it")
+        raised = next((v.raised for v in verdicts.values() if v.raised), None)
         if found.stub:
-            return _unwritten(name)
-        cause = misfit(self.signature, found, raised)
-        return Verdict("failed", cause, MISFIT) if cause else None
+            return dict.fromkeys(verdicts, _unwritten(name))
+        cause = None
+        if is_untouched(name, self.outline, self.assignment):
+            message = f"`{name}` is not written yet: it is still as the handout gave it."
+            cause = Verdict("missing", message, _UNWRITTEN, raised=raised)
+        elif reason := misfit(self.signature, found, raised):
+            cause = Verdict("failed", reason, MISFIT)
+        if cause is None:
+            return verdicts
+        return verdicts | {c: cause for c in failed if verdicts[c].status != "grader_error"}
 
-    def _is_answers_fault(
-        self, error: BaseException, check: Check, case: Case, steps: list[Step]
-    ) -> bool:
+    def _is_answers_fault(self, run: CheckRun, without_solution: bool) -> bool:
         """A check that breaks on the solution too is at fault itself."""
-        if self.solution:
-            return self.solution.passes(self.signature, check, case)
-        got_a_value = bool(steps) or self.signature.parameters is None
-        return got_a_value and isinstance(error, _BAD_VALUE)
+        if self.solution is None:
+            return without_solution
+        return self.solution.passes(run.check, run.cases[: run.position + 1])
 
     def _raised(self, raised: m.Raised, example: str | None) -> Verdict:
         if raised.kinds[0] == "NotImplementedError":
@@ -123,16 +172,16 @@ class Diagnosis:
         symptom = f"raised {raised.kinds[0]}"
         return Verdict("error", self.outline.explain(raised), symptom, example, raised)
 
-    def _example(self, check: Check, case: Case, steps: list[Step], said: str = "") -> str | None:
+    def _example(self, run: CheckRun, steps: list[Step], said: str = "") -> str | None:
         """The calls, and any other value of the case that is named in what was `said`."""
         names = set(re.findall(r"\w+", said)).difference(self.signature.parameters or ())
         values = {
-            name: case.values[name]
-            for name in check.parameters
-            if name in names and isinstance(case.values[name], np.ndarray | int | float | str)
+            name: run.case.values[name]
+            for name in run.check.parameters
+            if name in names and isinstance(run.case.values[name], np.ndarray | int | float | str)
         }
         return counterexample(self.signature, values, steps)
 
 
 def _unwritten(name: str) -> Verdict:
-    return Verdict("missing", f"`{name}` is not written yet.", "left it unwritten")
+    return Verdict("missing", f"`{name}` is not written yet.", _UNWRITTEN)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from grader.kernel.stateless import reach
-from grader.protocol.messages import MAX_NAMES, MAX_TEXT, Definition, Raised
+from grader.protocol.messages import MAX_NAMES, MAX_TEXT, Definition, Describe, Raised
 
 _PLACEHOLDERS = re.compile(r"^$|NotImplemented")
 _CELL_FILE = re.compile(r"<cell (\d+)>")
@@ -59,13 +59,15 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
             error = error.__cause__ or error.__context__
 
 
-def definition(name: str, namespace: dict[str, Any]) -> Definition:
+def definition(request: Describe, namespace: dict[str, Any]) -> Definition:
+    name = request.name
     if name not in namespace:
         return Definition(None)
     value = namespace[name]
     found = Definition(clip(type(value).__name__), callable(value), value is None or value is ...)
     with suppress(Exception):
-        if (used := reach(name, namespace)) is not None and len(used) <= MAX_NAMES:
+        found.star_import = _star_import(name, value, request.star_imports)
+        if (used := reach(value, namespace)) is not None and len(used) <= MAX_NAMES:
             found.reach = sorted(map(clip, used))
         found.parameters = [clip(p) for p in signature(value).parameters][:MAX_NAMES]
     # Reading the source is slow, and is needless for a function that uses names and raises nothing.
@@ -74,6 +76,23 @@ def definition(name: str, namespace: dict[str, Any]) -> Definition:
             node = ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
             found.stub = isinstance(node, ast.FunctionDef) and _is_stub(node)
     return found
+
+
+def _star_import(name: str, value: object, modules: list[str]) -> str | None:
+    """The last of `modules` that holds `value` as `name`, unless the student wrote `value`."""
+    for module in reversed(modules):
+        if getattr(sys.modules.get(module), name, ...) is value:
+            maker = getattr(value, "__module__", None) if callable(value) else None
+            return clip(module) if _is_installed(module) or _is_installed(maker) else None
+    return None
+
+
+def _is_installed(module: str | None) -> bool:
+    """Whether `module` is a library's, and not one of the student's own files."""
+    if module not in sys.modules or module == "__main__":
+        return False
+    file = getattr(sys.modules[module], "__file__", None) or ""
+    return "-packages" in file or module.partition(".")[0] in sys.stdlib_module_names
 
 
 def signature(function: Callable[..., object]) -> inspect.Signature:
@@ -103,14 +122,22 @@ def _is_stub(function: ast.FunctionDef) -> bool:
 
 
 def bindings(statements: list[ast.stmt]) -> Iterator[tuple[str, bool]]:
-    """The global names that `statements` assign, and whether each is a function or a class."""
+    """The global names that `statements` assign, and whether each is a function or a class.
+
+    `*numpy` stands for `from numpy import *`.
+    """
     for node in statements:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 yield node.name, True
             case ast.Import() | ast.ImportFrom():
                 for alias in node.names:
-                    yield alias.asname or alias.name.partition(".")[0], False
+                    star = f"*{getattr(node, 'module', '')}" if alias.name == "*" else None
+                    yield star or alias.asname or alias.name.partition(".")[0], False
+            case ast.Expr(
+                ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("pylab"), *_])
+            ):
+                yield from (("*matplotlib.pylab", False), ("*numpy", False))
             case ast.Assign() | ast.AnnAssign():
                 for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                     for name in ast.walk(target):

@@ -1,23 +1,19 @@
-"""The life of one student's process: be confined, run cells, answer questions."""
+"""The main loop of a notebook's process: be confined, run cells, answer requests."""
 
-import io
 import os
 import random
 import socket
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from grader.kernel import environment
+from grader.kernel import environment, forking
 from grader.kernel.namespace import Namespace
 from grader.kernel.shell import Shell
-from grader.kernel.stateless import Snapshot
 from grader.protocol import messages as m
 from grader.protocol.channel import Channel, from_judge
-
-_FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedRandom)
+from grader.values.codec import pack
 
 
 def work(sock: socket.socket, shell: Shell) -> NoReturn:
@@ -29,7 +25,7 @@ def work(sock: socket.socket, shell: Shell) -> NoReturn:
         failure = _enter(start)
         channel.send(m.Started(os.getpid(), failure))
         if failure is None:
-            _Worker(channel, shell).serve()
+            _Kernel(channel, shell).serve()
     finally:
         os._exit(0)
 
@@ -50,7 +46,7 @@ def _enter(start: m.Start) -> str | None:
     return None
 
 
-class _Worker:
+class _Kernel:
     def __init__(self, channel: Channel[m.FromJudge], shell: Shell) -> None:
         self.channel = channel
         self.shell = shell
@@ -58,7 +54,7 @@ class _Worker:
         self.pid = os.getpid()
         self.calling = threading.RLock()
         self.copies: set[int] = set()
-        self.before: Snapshot | None = None
+        self.offsets: dict[int, int] = {}
 
     def serve(self) -> m.Reply:
         """Serve requests. Returns only when the judge replies to a call of ours."""
@@ -70,22 +66,20 @@ class _Worker:
                     for statement in message.seeding.splitlines():
                         with suppress(Exception):  # its library may not be imported yet
                             exec(statement, self.shell.user_ns)
-                    done = self.shell.run(message)
-                    done.forkable = self.is_forkable()
-                    self.send(done)
+                    self.send(self.shell.run(message))
+                case m.PrepareToFork():
+                    forking.stop_idle_threads()
+                    self.offsets = forking.file_offsets()
+                    self.send(m.Threads(forking.has_threads()))
                 case m.Fork():
                     self.fork()
-                case m.Suits():
-                    self.send(m.Suited(self.before is None or self.before.suits(message.name)))
-                case m.Call() | m.Batch() | m.Get() | m.Bind() | m.Describe():
-                    self.before = self.before or Snapshot(self.shell.user_ns)
+                case m.Remove():
+                    forking.remove(message.paths)
+                    self.send(m.Returned(pack(None)))
+                case m.Call() | m.Batch() | m.Get() | m.Bind() | m.Lend() | m.Describe():
+                    forking.rewind(self.offsets)  # an earlier fork may have read on
+                    self.offsets = {}
                     self.send(self.namespace.answer(message))
-
-    def is_forkable(self) -> bool:
-        """A fork would lack other threads, and would share its place in an open file."""
-        files = [value for value in self.shell.user_ns.values() if type(value) in _FILES]
-        is_alone = len(sys._current_frames()) == 1
-        return hasattr(os, "fork") and is_alone and all(file.closed for file in files)
 
     def send(self, message: m.Message) -> None:
         if os.getpid() != self.pid:

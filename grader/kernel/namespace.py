@@ -1,11 +1,11 @@
-"""Answers the judge's questions about what a notebook defined."""
+"""Answers the judge's requests about what a notebook defined."""
 
 import operator
 from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from grader.kernel import describe
+from grader.kernel import describe, portable
 from grader.protocol import messages as m
 from grader.values.codec import pack, pack_call, unpack, unpack_call
 from grader.values.standard import nearest_exception
@@ -21,47 +21,51 @@ class Namespace:
         self._names = vars(module)
         self._objects: list[Any] = [module, _OPERATIONS]  # m.NOTEBOOK and m.OPERATIONS
         self._call_back = call_back
+        self._lent: dict[int, object] = {}
 
-    def answer(self, question: m.Request) -> m.FromStudent:
-        match question:
+    def answer(self, request: m.Request) -> m.FromStudent:
+        match request:
             case m.Describe():
-                return describe.definition(question.name, self._names)
+                return describe.definition(request, self._names)
             case m.Batch():
-                return m.Results(self._batch(question.calls))
+                return m.Results(self._batch(request.calls))
             case _:
-                return self._attempt(question)
+                return self._attempt(request)
 
     def _batch(self, calls: list[m.Call]) -> list[m.Reply]:
         replies: list[m.Reply] = []
-        size = 0
+        size, objects = 0, len(self._objects)
         for call in calls:
             reply = self._attempt(call)
             if isinstance(reply, m.Raised):
-                return [*replies, reply]
+                return [*replies, reply]  # its check ends there, and so may need no more
             size += len(reply.value.tree) + len(reply.value.blob)
-            if size > _BATCH_BYTES and replies:
-                break
+            if size > _BATCH_BYTES or len(self._objects) > objects:
+                break  # an object has state, so each check must get its own
             replies.append(reply)
         return replies
 
-    def _attempt(self, question: m.Call | m.Get | m.Bind) -> m.Reply:
+    def _attempt(self, request: m.Call | m.Get | m.Bind | m.Lend) -> m.Reply:
         try:
-            return m.Returned(pack(self._evaluate(question), self._refer))
+            return m.Returned(pack(self._evaluate(request), self._refer))
         except BaseException as error:  # sys.exit() in an answer is that answer's mistake
             return describe.exception(error, self._names)
 
-    def _evaluate(self, question: m.Call | m.Get | m.Bind) -> object:
-        if isinstance(question, m.Bind):
-            self._names[question.name] = unpack(question.value, self._callback)
+    def _evaluate(self, request: m.Call | m.Get | m.Bind | m.Lend) -> object:
+        if isinstance(request, m.Lend):
+            self._lent[request.ref] = portable.load(request.function)
             return None
-        target = self._objects[question.owner]
-        if question.name is not None:
-            target = getattr(target, question.name)
-        if isinstance(question, m.Get):
+        if isinstance(request, m.Bind):
+            self._names[request.name] = unpack(request.value, self._callback)
+            return None
+        target = self._objects[request.owner]
+        if request.name is not None:
+            target = getattr(target, request.name)
+        if isinstance(request, m.Get):
             return target
-        args, kwargs = unpack_call(question, self._callback)
+        args, kwargs = unpack_call(request, self._callback)
         result = target(*args, **kwargs)
-        return (args, kwargs) if question.echo else result
+        return (args, kwargs) if request.echo else result
 
     def _refer(self, value: object) -> int:
         self._objects.append(value)
@@ -71,6 +75,8 @@ class Namespace:
         """A stand-in for a function that stays with the judge, or one of our own objects."""
         if ref < 0:
             return self._objects[~ref]
+        if ref in self._lent:
+            return self._lent[ref]
 
         def function(*args: object, **kwargs: object) -> object:
             reply = self._call_back(pack_call(ref, None, args, kwargs, self._refer))

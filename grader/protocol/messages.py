@@ -62,17 +62,24 @@ class RunCell(Message):
 
 
 class Fork(Message):
-    """A socket follows. A copy of the process answers on it."""
+    """A request for a fork, which answers on the socket that follows this message."""
 
 
-class Suits(Message):
-    """Would the answer `name` behave in this used process as in a fresh copy?"""
-
-    name: str
+class PrepareToFork(Message):
+    """A request to stop idle threads and note the open files, so that forks are true copies."""
 
 
-class Suited(Message):
-    is_so: bool
+class Threads(Message):
+    """The kinds of thread that a fork would lack."""
+
+    python: bool
+    native: bool = False
+
+
+class Remove(Message):
+    """A request to delete the files that a fork has left."""
+
+    paths: list[str]
 
 
 class Call(Message):
@@ -87,7 +94,7 @@ class Call(Message):
 
 
 class Batch(Message):
-    """Calls to make in order, until one raises or the results grow large."""
+    """Calls to make in order, until one returns an object or the results grow large."""
 
     calls: list[Call]
 
@@ -104,8 +111,17 @@ class Bind(Message):
     value: Packed
 
 
+class Lend(Message):
+    """A copy of the judge's function `ref`, made by `kernel.portable`, to call in its place."""
+
+    ref: int
+    function: bytes
+
+
 class Describe(Message):
     name: str
+    star_imports: list[str] = []
+    """The modules that were imported with a star after the notebook last assigned `name`."""
 
 
 class Returned(Message):
@@ -133,12 +149,13 @@ class Results(Message):
 class CellDone(Message):
     error: Raised | None
     binds: Texts
-    """The global names that the cell's statements assign, whether or not they ran."""
+    """The global names that the cell's statements assign, whether or not they ran.
+
+    They are in order, and `*numpy` stands for `from numpy import *`.
+    """
     defines: Texts
     """Those of them that are functions or classes."""
     remarks: Texts
-    forkable: bool = False
-    """No other thread is alive and no file is open, so a fork would be a true copy."""
 
 
 class Definition(Message):
@@ -148,10 +165,12 @@ class Definition(Message):
     stub: bool = False
     parameters: Texts | None = None
     reach: Texts | None = None
-    """The global names that it can use, where that is plain from its code."""
+    """The global names that it can use. None unless it is stateless."""
+    star_import: Text | None = None
+    """The library whose star import defined it."""
 
 
 Reply = Returned | Raised
-Request = Call | Batch | Get | Bind | Describe
-FromJudge = Start | RunCell | Fork | Suits | Request | Reply
-FromStudent = Started | CellDone | Suited | Results | Definition | Call | Reply
+Request = Call | Batch | Get | Bind | Lend | Describe
+FromJudge = Start | RunCell | Fork | PrepareToFork | Remove | Request | Reply
+FromStudent = Started | CellDone | Threads | Results | Definition | Call | Reply

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from grader.assignment.exercise import Check
+from grader.assignment.checks import Check
 from grader.assignment.load import Assignment
 from grader.assignment.recording import Recording, Sample
 from grader.grading.plan import Case
@@ -22,10 +22,9 @@ def record(assignment: Assignment, runner: Runner) -> Recording:
     samples: dict[str, dict[str, list[Sample]]] = {}
     with Solution(assignment, lambda: runner) as solution:
         for exercise in assignment.exercises:
-            public = [c for c in exercise.checks if c.tolerance is not None and not c.hidden]
+            public = [c for c in exercise.checks if c.needs_solution and not c.hidden]
             for check in public:
-                (group,) = (g for g in plans.get(exercise, solution).groups if check in g.checks)
-                if chosen := _samples(check, group.cases):
+                if chosen := _samples(check, plans.get(exercise, solution).cases[check]):
                     samples.setdefault(exercise.id, {})[check.name] = chosen
     points = {exercise.id: exercise.points for exercise in assignment.exercises}
     return Recording(1, SEED, points, samples)

@@ -39,7 +39,7 @@ def _require_same_checks(assignment: Assignment, copy: Assignment) -> None:
         for check in exercise.checks:
             recorded = copy.recording.samples.get(exercise.id, ()) if copy.recording else None
             is_due = recorded is None or (
-                not check.hidden and (check.tolerance is None or check.name in recorded)
+                not check.hidden and (not check.needs_solution or check.name in recorded)
             )
             if is_due != ((exercise.id, check.name) in found):
                 raise UsageError(
@@ -54,7 +54,7 @@ def _require_agreement(assignment: Assignment, judge: Judge) -> None:
         raise UsageError(report.attention[0])
     for exercise, result in zip(judge.exercises, report.exercises, strict=True):
         for check, verdict in zip(exercise.checks, result.checks, strict=True):
-            if check.tolerance is not None and verdict.status not in ("passed", "skipped"):
+            if check.needs_solution and verdict.status not in ("passed", "skipped"):
                 raise UsageError(
                     f"The solution's `{exercise.id}` disagrees with its own recorded results."
                     f" Is it random? {verdict.message}"

@@ -8,6 +8,9 @@ CheckStatus = Literal["passed", "failed", "error", "timeout", "missing", "skippe
 ReportStatus = Literal["graded", "unreadable", "grader_error"]
 Sandbox = Literal["landlock", "user", "seatbelt", "none"]
 
+BROKEN_CHECK = "A check failed, so there is no total. That is not your mistake."
+"""The note on a report in which a check broke down."""
+
 
 class CheckResult(Struct, kw_only=True, omit_defaults=True):
     """The verdict on one claim."""
@@ -35,6 +38,8 @@ class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
     """The cell that defines the answer, counting every cell from 1."""
     note: str | None = None
     """Says when follow-through marks were given, or may be."""
+    follows: list[str] = []
+    """The earlier exercises that `note` names."""
     checks: list[CheckResult]
 
 

@@ -1,28 +1,32 @@
 """Holds a whole process tree to its limits, from outside. Quick work is never even sampled."""
 
+import math
 import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from grader.sandbox import watchdog
 from grader.sandbox.limits import MIB, Limits
+from grader.sandbox.scratch import MAX_FILES, scratch_files
 
 if TYPE_CHECKING:
     import psutil
 
 TICK = 0.05
 _PATROL = 0.2
-"""Between looks while every request is answered within a tick."""
+"""The seconds between two samples while every request is answered within a tick."""
 _GRACE_SECONDS = 1.0
 _STARVED_AFTER = 20
-"""Times the limit, on the wall clock, after which work that wants the processor is given up."""
-_MAX_FILES = 20_000
+"""The multiple of its limit, on the wall clock, after which work that cannot get on is given up."""
+_CALLBACKS_A_SECOND = 50_000
 
-FaultKind = Literal["time", "asleep", "starved", "memory", "processes", "scratch", "crash"]
+FaultKind = Literal[
+    "time", "asleep", "starved", "round trips", "memory", "processes", "scratch", "crash"
+]
 
 
 class Fault(BaseException):
@@ -35,11 +39,11 @@ class Fault(BaseException):
         self.kind = kind
         self.what = what
         self.sudden = sudden
-        """The request in hand is to blame, not the sum of those before it."""
+        """Whether the request in hand is to blame, and not the sum of those before it."""
 
     @property
     def is_timeout(self) -> bool:
-        return self.kind in ("time", "asleep", "starved")
+        return self.kind in ("time", "asleep", "starved", "round trips")
 
 
 class Monitor:
@@ -52,41 +56,67 @@ class Monitor:
         self._sampled = time.monotonic()
         self.begin(limits.cell_seconds)
 
-    def begin(self, seconds: float, *, interrupt: bool = False) -> None:
-        """Start a step that may take `seconds`. With `interrupt`, an overrun gets Ctrl-C first."""
+    def begin(
+        self,
+        seconds: float,
+        *,
+        interrupt: bool = False,
+        patience: float | None = None,
+        overhead: float = math.inf,
+    ) -> None:
+        """Start a step that may take `seconds` of processor time.
+
+        With `interrupt`, an overrun gets Ctrl-C first. The step may sleep for `patience` seconds,
+        or else for twice its limit. It may cause the grader `overhead` seconds of round trips.
+        """
         self._seconds = seconds
         self._interrupt = interrupt
+        self._patience = patience or 2 * seconds
+        self._max_overhead = overhead
         self._cpu = self._idle = self._waited = self._before_request = 0.0
         self._asked = time.monotonic()
         self._has_baseline = False
+        self.overhead = 0.0
         self.overrun: Fault | None = None
+        self.max_callbacks = round(max(seconds, 5) * _CALLBACKS_A_SECOND)
+        """In one request. An endless loop of callbacks uses too little time of its own to end."""
+
+    def allow(self, seconds: float) -> None:
+        """Take `seconds` of the step's processor time as the grader's own."""
+        self.overhead += seconds
 
     @property
     def spent(self) -> float:
-        return self._cpu + self._idle
+        return self._own_cpu + self._idle
+
+    @property
+    def _own_cpu(self) -> float:
+        return max(self._cpu - self.overhead, 0)
 
     def new_request(self) -> None:
         self._before_request = self.spent
         self._asked = time.monotonic()
 
     def end_request(self) -> None:
-        """Look once more after slow work, so that the next request is not blamed for it."""
+        """Sample once more after slow work, so that the next request is not blamed for it."""
         self._waited += self._waiting
         if self._waiting > TICK / 2:
-            self._look()
+            self._inspect()
 
     @property
     def _waiting(self) -> float:
-        """For the request in hand. Time that the judge takes between requests never counts."""
+        """The seconds since the request in hand was made. Time between requests never counts."""
         return time.monotonic() - self._asked
 
     def tick(self) -> None:
+        """Sample the processes if that is due. Raises Fault if they have passed a limit."""
+        watchdog.heartbeat()
         unwatched = time.monotonic() - self._sampled
         if unwatched >= TICK and (self._waiting >= TICK or unwatched >= _PATROL):
-            self._look()
+            self._inspect()
             self._check_time()
 
-    def _look(self) -> None:
+    def _inspect(self) -> None:
         processes = self._members()
         if len(processes) > self._limits.processes:
             raise Fault("processes", f"started more than {self._limits.processes} processes")
@@ -96,6 +126,8 @@ class Monitor:
 
     def _sample(self, processes: "list[psutil.Process]") -> None:
         import psutil
+
+        from grader.sandbox.memory import memory_bytes
 
         resident, used, busy = 0, 0.0, False
         for process in processes:
@@ -112,7 +144,7 @@ class Monitor:
         self._has_baseline = True
 
         allowed = self._limits.memory_mib * MIB
-        if resident > allowed and sum(map(_share_of_memory, processes)) > allowed:
+        if resident > allowed and memory_bytes(processes, self.pid) > allowed:
             raise Fault("memory", f"used more than {self._limits.memory_mib} MiB of memory")
 
     def _check_time(self) -> None:
@@ -124,32 +156,52 @@ class Monitor:
                 raise self.overrun
             self._signal(signal.SIGINT)
             self._cpu = self._idle = self._waited = 0.0
-            self._seconds, self._asked = _GRACE_SECONDS, time.monotonic()
+            self._seconds, self._patience = _GRACE_SECONDS, 2 * _GRACE_SECONDS
+            self._asked = time.monotonic()
         elif self._overrun() is not None:
             raise self.overrun
 
     def _overrun(self) -> Fault | None:
         seconds = self._seconds
         sudden = self.spent - self._before_request > seconds / 2
-        if self._cpu > seconds:
+        if self._own_cpu > seconds:
             return Fault("time", f"ran for more than {seconds:g} s", sudden=sudden)
-        if self._idle > 2 * seconds:
-            return Fault(
-                "asleep", f"slept or waited for more than {2 * seconds:g} s", sudden=sudden
-            )
-        if self._waited + self._waiting > _STARVED_AFTER * max(seconds, 1):
+        if self._idle > self._patience:
+            what = f"slept or waited for more than {self._patience:g} s"
+            return Fault("asleep", what, sudden=sudden)
+        if self.overhead > self._max_overhead:
+            what = "made more calls of a function that it was given than the grader can serve"
+            return Fault("round trips", what, sudden=False)
+        if self._waited + self._waiting > _STARVED_AFTER * (max(seconds, 1) + self.overhead):
             return Fault("starved", "did not finish in time", sudden=False)
         return None
 
     def _check_scratch(self, processes: "list[psutil.Process]") -> None:
-        sizes = {s.st_ino: s.st_size for s in scratch_files(self._scratch)}
+        sizes = {s.st_ino: s.st_size for _, s in scratch_files(self._scratch)}
         for process in processes:  # a file that is deleted but open still takes its room
             with suppress(OSError):
                 opened = [link.stat() for link in Path(f"/proc/{process.pid}/fd").iterdir()]
                 sizes |= {s.st_ino: s.st_size for s in opened if s.st_nlink == 0}
-        if sum(sizes.values()) > self._scratch_bytes or len(sizes) > _MAX_FILES:
-            amount = f"{self._limits.scratch_mib} MiB or {_MAX_FILES:,} files"
+        if sum(sizes.values()) > self._scratch_bytes or len(sizes) > MAX_FILES:
+            amount = f"{self._limits.scratch_mib} MiB or {MAX_FILES:,} files"
             raise Fault("scratch", f"wrote more than {amount}")
+
+    def pids(self) -> set[int]:
+        """The ids of the notebook's processes, which cannot leave its process group."""
+        if sys.platform == "linux":  # psutil is slow to import, and a quick notebook needs none
+            everyone = [int(name) for name in os.listdir("/proc") if name.isdecimal()]  # noqa: PTH208
+        else:
+            import psutil
+
+            everyone = psutil.pids()
+        members = set()
+        for pid in everyone:
+            try:
+                if os.getpgid(pid) == self.pid:
+                    members.add(pid)
+            except OSError:
+                continue
+        return members
 
     def _members(self) -> "list[psutil.Process]":
         import psutil
@@ -159,69 +211,40 @@ class Monitor:
             with suppress(psutil.Error):
                 members = [leader := psutil.Process(self.pid), *leader.children(recursive=True)]
             return members
-        for pid in psutil.pids():
-            try:
-                if os.getpgid(pid) == self.pid:
-                    members.append(psutil.Process(pid))
-            except (OSError, psutil.Error):
-                continue
+        for pid in self.pids():
+            with suppress(psutil.Error):
+                members.append(psutil.Process(pid))
         return members
 
-    def kill_others(self) -> bool:
-        """End every process but the notebook's own. False if some would not go."""
-        import psutil
+    def has_threads(self) -> bool:
+        """Whether the notebook's own process has more than one thread, of any language."""
+        with suppress(OSError):
+            return len(os.listdir(f"/proc/{self.pid}/task")) > 1  # noqa: PTH208
+        return False
 
-        def is_alive(process: psutil.Process) -> bool:
-            with suppress(psutil.Error):
-                return process.pid != self.pid and process.status() != psutil.STATUS_ZOMBIE
-            return False
-
+    def kill_all_but(self, spared: set[int]) -> bool:
+        """End the notebook's other processes. False if too many stay, as zombies may."""
+        killed: set[int] = set()
         for _ in range(20):
-            members = self._members()
-            if not (others := list(filter(is_alive, members))):
-                return len(members) <= self._limits.processes // 2
-            _each(others, psutil.Process.kill)
-            time.sleep(TICK / 5)
+            members = self.pids()
+            if not (others := members - spared - killed):
+                return len(members) <= self._limits.processes // 2 + 1
+            for pid in others:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            killed |= others
         return False
 
     def kill(self) -> None:
         if sys.platform == "win32":
-            _each(self._members(), lambda process: process.kill())
+            import psutil
+
+            for process in self._members():
+                with suppress(psutil.Error):
+                    process.kill()
         else:
             self._signal(signal.SIGKILL)
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, number)
-
-
-def scratch_files(scratch: Path) -> Iterator[os.stat_result]:
-    """Up to one more than a notebook may have."""
-    pending, count = [str(scratch)], 0
-    while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                yield entry.stat(follow_symlinks=False)
-                if (count := count + 1) > _MAX_FILES:
-                    return
-
-
-def _each(processes: "list[psutil.Process]", act: "Callable[[psutil.Process], None]") -> None:
-    import psutil
-
-    for process in processes:
-        with suppress(psutil.Error):
-            act(process)
-
-
-def _share_of_memory(process: "psutil.Process") -> int:
-    """Resident memory, with the pages that forks share counted once. Slow to read."""
-    import psutil
-
-    with suppress(psutil.Error, AttributeError):
-        return int(process.memory_full_info().pss)
-    with suppress(psutil.Error):
-        return int(process.memory_info().rss)
-    return 0

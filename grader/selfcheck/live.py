@@ -5,27 +5,33 @@ import os
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 from grader.assignment.load import load_assignment, modules_in
 from grader.assignment.settings import find_assignment
 from grader.errors import GraderError, UsageError
 from grader.grading.judge import fresh_seed
 from grader.grading.notes import Outline
-from grader.grading.proxy import Client
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
 from grader.grading.trial import GradingContext
+from grader.kernel.describe import bindings
 from grader.kernel.namespace import Namespace
+from grader.notebook.model import Cell
+from grader.notebook.syntax import parse_cell
 from grader.protocol import messages as m
 from grader.report.terminal import exercise_lines, unseen_lines
+from grader.sandbox.connection import Client, OnCall
 from grader.sandbox.launcher import Launcher
-from grader.sandbox.process import OnCall
 from grader.sandbox.runner import Runner
+from grader.sandbox.session import CellOutcome
 from grader.selfcheck.guess import guess_assignment
+
+T = TypeVar("T")
 
 
 def check(exercise: object, *, assignment: str | None = None) -> None:
@@ -72,30 +78,52 @@ def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
     with ExitStack() as stack:
         solution = Solution(assignment, lambda: Runner.unconfined(stack.enter_context(Launcher())))
         with solution:
-            setting = GradingContext(assignment, _Live(notebook), Outline([], {}), solution)
+            context = GradingContext(assignment, _Live(notebook), _outline(notebook), solution)
             # Follow-through would rebind names in the very notebook that the student is using.
-            marker = Scorer(setting, plans, follow_through=False)
-            lines = exercise_lines(marker.mark(exercise))
+            scorer = Scorer(context, plans, follow_through=False)
+            lines = exercise_lines(scorer.score(exercise))
     lines += unseen_lines(unseen)
-    return lines + list(dict.fromkeys(v.cause for v in marker.verdicts if v.cause))
+    return lines + list(dict.fromkeys(v.cause for v in scorer.verdicts.values() if v.cause))
+
+
+def _outline(notebook: ModuleType) -> Outline:
+    """The cells that have been run, under the numbers that Jupyter shows beside them."""
+    history = vars(notebook).get("_ih", [])[1:]
+    outcomes = {}
+    for number, source in enumerate(history, start=1):
+        tree = parse_cell(source)
+        binds = [name for name, _ in bindings(tree.body if tree else [])]
+        outcomes[number] = CellOutcome(m.CellDone(None, binds, [], []))
+    return Outline([Cell("code", source) for source in history], outcomes)
 
 
 class _Live:
-    """The running notebook, questioned as a student's process is, but with no limits."""
+    """The running notebook, which answers as a confined one does, but with no copies or limits."""
+
+    spent = 0.0
 
     def __init__(self, notebook: ModuleType) -> None:
-        self._namespace = Namespace(notebook, self._call_back)
-        self._on_call: OnCall | None = None
+        self._notebook = notebook
+
+    def run(self, task: Callable[[Client], T], is_pass: Callable[[T], bool]) -> T:
+        with self.shared(1) as client:
+            return task(client)
 
     @contextmanager
-    def visit(self, share: float = 1.0) -> Iterator[Client]:
+    def shared(self, share: float) -> Iterator[Client]:
         # A print or a warning would be repeated for every case.
         with (
             Path(os.devnull).open("w", encoding="utf-8") as nowhere,
             redirect_stdout(nowhere),
             warnings.catch_warnings(action="ignore"),
         ):
-            yield self
+            yield _LiveClient(self._notebook)
+
+
+class _LiveClient:
+    def __init__(self, notebook: ModuleType) -> None:
+        self._namespace = Namespace(notebook, self._call_back)
+        self._on_call: OnCall | None = None
 
     def ask(self, request: m.Request, on_call: OnCall | None = None) -> m.FromStudent:
         self._on_call = on_call or self._on_call

@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import chain
 from random import Random
 
+from grader.assignment.checks import ComparisonCheck
 from grader.errors import UsageError
 from grader.grading.judge import Judge
 from grader.grading.notes import Outline
@@ -79,7 +80,8 @@ def _audit_exercise(job: Job, name: str, seeds: int) -> Audit:
         if not harness.reference.is_full:
             skipped = Stage(skipped="the solution must pass first")
             return Audit(solution, idle=skipped, mutants=skipped, cases=skipped)
-        tolerance = max(TOLERANCE, *(check.tolerance or 0 for check in exercise.checks))
+        compared = [check for check in exercise.checks if isinstance(check, ComparisonCheck)]
+        tolerance = max([TOLERANCE, *(check.tolerance for check in compared)])
         reference = ReferenceOutputs(harness.reference.replies, tolerance)
         return Audit(
             solution,

@@ -1,17 +1,9 @@
 """A check should be tried on about as many cases as its author thinks."""
 
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 
-import numpy as np
-from hypothesis.errors import UnsatisfiedAssumption
-
-from grader.assignment.exercise import Check
 from grader.cases.draw import is_fixed
-from grader.grading.attempt import attempt, prefetched
 from grader.grading.plan import Group
-from grader.grading.proxy import Conversation
 from grader.verify.findings import Finding, Stage, listed
 from grader.verify.harness import Harness
 
@@ -43,19 +35,11 @@ def _wasted_draws(bench: Harness, group: Group) -> Iterator[str]:
 
 
 def _skipped_cases(bench: Harness, group: Group) -> Iterator[str]:
-    signature = bench.exercise.signature
-    tested: Counter[Check] = Counter()
-    with bench.session.visit() as link, np.errstate(all="ignore"):
-        conversation = Conversation(link)
-        for case, shared in prefetched(conversation, group.cases):
-            for check in group.checks:
-                with suppress(UnsatisfiedAssumption):
-                    attempt(conversation, signature, check, case, shared)
-                    tested[check] += bool(conversation.steps) or signature.parameters is None
     for check in group.checks:
-        if 2 * tested[check] < len(group.cases):
+        tested = bench.reference.verdicts[check].tested
+        if 2 * tested < len(group.cases):
             yield (
-                f"`{check.name}` tests the answer on only {tested[check]} of its {len(group.cases)}"
+                f"`{check.name}` tests the answer on only {tested} of its {len(group.cases)}"
                 " cases, and skips the rest by `assume` or `return`. Give it inputs of its own with"
                 " `given=`."
             )

@@ -1,24 +1,27 @@
-"""Marks variants of the solution on one exercise, and keeps all that they replied."""
+"""Scores variants of the solution on one exercise, and keeps all that they replied."""
 
 import copy
+import itertools
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader.assignment.checks import Check
 from grader.assignment.exercise import Exercise
 from grader.grading.judge import Judge
 from grader.grading.notes import Outline
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
 from grader.grading.trial import GradingContext
+from grader.grading.verdict import Verdict
 from grader.notebook.model import Cell
 from grader.protocol import messages as m
 from grader.report.model import ExerciseResult
-from grader.sandbox.process import Connection, OnCall
+from grader.sandbox.connection import Connection
 from grader.sandbox.session import Session
 from grader.values.codec import pack
 from grader.verify.mutants import Mutant
@@ -35,9 +38,7 @@ _NO_LIMIT = 86_400
 @dataclass(frozen=True)
 class Outcome:
     result: ExerciseResult
-    exchanges: list[tuple[m.Request, list[m.Reply]]]
-    causes: list[str]
-    """Why checks broke down, if any did."""
+    verdicts: Mapping[Check, Verdict]
 
     @property
     def is_full(self) -> bool:
@@ -45,41 +46,18 @@ class Outcome:
 
     @property
     def replies(self) -> list[m.Reply]:
-        return [reply for _, replies in self.exchanges for reply in replies]
+        """All that the variant replied to the checks, in order."""
+        replies = (reply for verdict in self.verdicts.values() for _, reply in verdict.exchanges)
+        return [reply for reply in replies if isinstance(reply, m.Returned | m.Raised)]
 
-
-@dataclass
-class _Tap:
-    """A notebook that is first sent the `changes` on each visit, and is then overheard."""
-
-    name: str
-    session: Session
-    changes: Sequence[m.Message]
-    share: float
-    exchanges: list[tuple[m.Request, list[m.Reply]]] = field(default_factory=list)
-    _line: Connection = field(init=False)
-
-    @contextmanager
-    def visit(self, share: float = 1.0) -> Iterator["_Tap"]:
-        self.exchanges.clear()  # of a visit that was given up
-        with self.session.visit(self.share) as self._line:
-            for change in self.changes:
-                done = self._line.ask(change)
-                if isinstance(done, m.CellDone) and done.error:  # the solution must not stand in
-                    self._line.ask(m.Bind(self.name, pack(None)))
-            yield self
-
-    def ask(self, request: m.Request, on_call: OnCall | None = None) -> m.FromStudent:
-        reply = self._line.ask(request, on_call)
-        if isinstance(reply, m.Results):
-            self.exchanges.append((request, reply.replies))
-        elif isinstance(reply, m.Returned | m.Raised):
-            self.exchanges.append((request, [reply]))
-        return reply
+    @property
+    def causes(self) -> list[str]:
+        """Why checks broke down, if any did."""
+        return [verdict.cause for verdict in self.verdicts.values() if verdict.cause]
 
 
 class Harness(ExitStack):
-    """The solution is run once. Most variants are then a change made in a fork of it."""
+    """Runs the solution once. Most variants are then a change made in each copy of it."""
 
     def __init__(self, judge: Judge, source: Source, exercise: Exercise) -> None:
         super().__init__()
@@ -88,49 +66,60 @@ class Harness(ExitStack):
         self.source = source
         self._judge = judge
         self._limits = replace(judge.assignment.settings.limits, submission_seconds=_NO_LIMIT)
+        self._labels = map(str, itertools.count())
         self._solution = self.enter_context(Solution(judge.assignment, lambda: judge.runner))
         self.plan = judge.plans.get(self.exercise, self._solution)
         stubs = {f"{STUBS}.py": Path(__file__).with_name("stubs.py").read_bytes()}
+        program = judge.assignment.program(source.cells, source.files | stubs)
         began = time.monotonic()
-        self.session = self.enter_context(
-            judge.runner.open(
-                judge.assignment.program(source.cells, source.files | stubs), self._limits
-            )
-        )
+        self._session = self.enter_context(judge.runner.open(program, self._limits))
         self._cell_seconds = min(_patience(began), self._limits.cell_seconds)
-        self._share = 1.0
         began = time.monotonic()
-        self.reference = self.changed([])
-        self._share = min(_patience(began) / self._limits.exercise_seconds, 1.0)
+        self.reference = self._score(self._session, source.cells, judge.plans)
+        self._seconds = min(_patience(began), self._limits.exercise_seconds)
 
     def on_seed(self, seed: int) -> Outcome:
-        """The solution's own, on other cases."""
-        tap = _Tap(self.exercise.id, self.session, [], 1.0)
-        return self._mark(tap, self.source.cells, Plans(self._judge.assignment, seed))
+        """The outcome of the solution itself, on the cases of another seed."""
+        self._session.vary(None, self._limits.exercise_seconds)
+        return self._score(self._session, self.source.cells, Plans(self._judge.assignment, seed))
 
     def changed(self, changes: Sequence[m.Message]) -> Outcome:
-        tap = _Tap(self.exercise.id, self.session, changes, self._share)
-        return self._mark(tap, self.source.cells, self._judge.plans)
+        """The outcome of the solution after it has been sent `changes`."""
+
+        def change(connection: Connection) -> None:
+            for message in changes:
+                done = connection.ask(message)
+                if isinstance(done, m.CellDone) and done.error:  # the solution must not stand in
+                    connection.ask(m.Bind(self.exercise.id, pack(None)))
+
+        self._session.vary(change, self._seconds)
+        return self._score(self._session, self.source.cells, self._judge.plans)
 
     def mutated(self, mutant: Mutant) -> Outcome:
         if mutant.patch is not None:
             return self.changed([self.cell(mutant.patch)])
-        limits = replace(self._limits, cell_seconds=self._cell_seconds)
-        with self._judge.runner.open(
-            self._judge.assignment.program(mutant.cells, mutant.files), limits
-        ) as session:
-            tap = _Tap(self.exercise.id, session, [], self._share)
-            return self._mark(tap, mutant.cells, self._judge.plans)
+        program = self._judge.assignment.program(mutant.cells, mutant.files)
+        limits = replace(
+            self._limits, cell_seconds=self._cell_seconds, exercise_seconds=self._seconds
+        )
+        with self._judge.runner.open(program, limits) as session:
+            return self._score(session, mutant.cells, self._judge.plans)
 
     def cell(self, code: str) -> m.RunCell:
         return m.RunCell(len(self.source.cells) + 1, code)
 
-    def _mark(self, tap: _Tap, cells: Sequence[Cell], plans: Plans) -> Outcome:
-        outline = Outline(cells, tap.session.outcomes)
-        setting = GradingContext(self._judge.assignment, tap, outline, self._solution)
-        marker = Scorer(setting, plans)
-        result = marker.mark(self.exercise)
-        return Outcome(result, tap.exchanges, [v.cause for v in marker.verdicts if v.cause])
+    def _score(self, session: Session, cells: Sequence[Cell], plans: Plans) -> Outcome:
+        outline = Outline(cells, session.outcomes)
+        context = GradingContext(
+            self._judge.assignment,
+            session,
+            outline,
+            self._solution,
+            next(self._labels),
+            records=True,
+        )
+        scorer = Scorer(context, plans)
+        return Outcome(scorer.score(self.exercise), scorer.verdicts)
 
 
 def _patience(began: float) -> float:

@@ -20,19 +20,19 @@ _MAX_NAMED = 4
 
 
 def try_idle_answers(
-    bench: Harness, yardstick: ReferenceOutputs, free: set[str], seed: int
+    harness: Harness, outputs: ReferenceOutputs, free: set[str], seed: int
 ) -> Stage:
-    exercise = bench.exercise
-    answers = dict(_answers(bench, seed))
+    exercise = harness.exercise
+    answers = dict(_answers(harness, seed))
     partly: dict[str, ExerciseResult] = {}
     fully: list[str] = []
     findings: list[Finding] = []
     for label, changes in answers.items():
-        outcome = bench.changed(changes)
+        outcome = harness.changed(changes)
         findings += breakdowns(outcome)
         if not outcome.is_full:
             partly |= {label: outcome.result} if outcome.result.score else {}
-        elif exercise.signature.parameters or not yardstick.agrees(
+        elif exercise.signature.parameters or not outputs.agrees(
             outcome.replies, free - {ANYTHING}
         ):
             fully.append(label)  # without inputs, 0 or True may simply be the right answer
@@ -85,44 +85,44 @@ def _either(labels: list[str]) -> str:
     return listed(labels[:_MAX_NAMED], "or") + (f" (and {more} more)" if more > 0 else "")
 
 
-def _answers(bench: Harness, seed: int) -> Iterator[tuple[str, list[m.Message]]]:
+def _answers(harness: Harness, seed: int) -> Iterator[tuple[str, list[m.Message]]]:
     """Each in words, with what turns the solution into it."""
-    name, parameters = bench.exercise.id, bench.exercise.signature.parameters
+    name, parameters = harness.exercise.id, harness.exercise.signature.parameters
 
-    def sham(expression: str) -> m.RunCell:
-        return bench.cell(f"import {STUBS}\n{name} = {STUBS}.{expression}")
+    def stub(expression: str) -> m.RunCell:
+        return harness.cell(f"import {STUBS}\n{name} = {STUBS}.{expression}")
 
     verb = "is" if parameters is None else "returns"
     for fill, label in (("zeros", "zeros"), ("ones", "ones"), ("identity", "the identity")):
-        yield f"{verb} {label}", [sham(f"shaped_like({name}, {STUBS}.{fill})")]
-    constants = [None, True, False, *(_constants(bench, seed) if parameters else [])]
+        yield f"{verb} {label}", [stub(f"shaped_like({name}, {STUBS}.{fill})")]
+    constants = [None, True, False, *(_constants(harness, seed) if parameters else [])]
     for constant in constants:
         bind = m.Bind(name, pack(constant))
         if parameters is None:
             yield f"is {constant}", [bind]
         else:
-            yield f"always returns {_shown(constant)}", [bind, sham(f"always({name})")]
-    for reply in bench.reference.replies:
+            yield f"always returns {_shown(constant)}", [bind, stub(f"always({name})")]
+    for reply in harness.reference.replies:
         if isinstance(reply, m.Raised) and parameters is not None:
-            yield f"always raises {reply.kinds[0]}", [sham(f"raising({reply.kinds})")]
+            yield f"always raises {reply.kinds[0]}", [stub(f"raising({reply.kinds})")]
 
     width = max((len(value) for value in constants if isinstance(value, tuple)), default=0)
     for position, parameter in enumerate(parameters or ()):
-        yield f"returns its argument {parameter}", [sham(f"echo({position}, {name})")]
+        yield f"returns its argument {parameter}", [stub(f"echo({position}, {name})")]
         for slot in range(width if width <= 4 else 0):
             parts = ", ".join(parameter if k == slot else "0" for k in range(width))
-            yield f"returns ({parts})", [sham(f"echo({position}, {name}, {slot})")]
+            yield f"returns ({parts})", [stub(f"echo({position}, {name}, {slot})")]
 
 
-def _constants(bench: Harness, seed: int) -> list[Any]:
+def _constants(harness: Harness, seed: int) -> list[Any]:
     """Results of the solution: first those that no seed changes, as a worked example's."""
-    elsewhere = {r.value for r in bench.on_seed(seed).replies if isinstance(r, m.Returned)}
+    elsewhere = {r.value for r in harness.on_seed(seed).replies if isinstance(r, m.Returned)}
     candidates = [
-        (reply.value not in elsewhere, len(replies), reply.value)
-        for request, replies in bench.reference.exchanges
-        for k, reply in enumerate(replies)
+        (reply.value not in elsewhere, verdict.tested, reply.value)
+        for verdict in harness.reference.verdicts.values()
+        for k, (request, reply) in enumerate(verdict.exchanges)
         if isinstance(reply, m.Returned) and not (isinstance(request, m.Call) and request.echo)
-        if reply.value in elsewhere or (k == 0 and isinstance(request, m.Batch))
+        if reply.value in elsewhere or k == 0
     ]
     values = []
     for packed in dict.fromkeys(packed for *_, packed in sorted(candidates, key=lambda c: c[:2])):

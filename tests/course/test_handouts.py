@@ -49,7 +49,7 @@ def test_the_checks_need_neither_the_reference_nor_scipy(name):
     public = {"grader", "grader.strategies", "numpy", "numpy.linalg", "numpy.random"}
     assert "grader" in imported
     assert imported <= public | {"collections.abc", "math", "typing"}
-    assert all(c.tolerance is None for e in assignment(name).exercises for c in e.checks)
+    assert all(not c.needs_solution for e in assignment(name).exercises for c in e.checks)
 
 
 def test_the_untouched_handout_runs_in_a_kernel(name, tmp_path):

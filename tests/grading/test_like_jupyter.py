@@ -77,7 +77,7 @@ def test_same_values(name, runner, tmp_path):
     theirs = json.loads(real.cells[-1].outputs[0].text)
 
     cells = read_cells(path.name, path.read_bytes())
-    with runner.open(Program(cells), Limits()) as session, session.visit() as line:
+    with runner.open(Program(cells), Limits()) as session, session.fresh() as line:
         ours = json.loads(unpack(line.ask(Get(NOTEBOOK, "summary")).value))
     assert ours == theirs
     assert len(ours) >= 4

@@ -1,0 +1,89 @@
+"""Questions, and the kinds of check that they hold."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from grader.assignment.signature import Signature
+from grader.cases.draw import Given
+from grader.values.compare import assert_close
+from grader.values.shapes import Mismatch, kind_of
+
+
+class FaultyCheck(Exception):
+    """The check is written wrongly, whatever the answer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """How to draw a set of cases. Checks with the same Inputs share the same cases."""
+
+    given: Given
+    count: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Check(ABC):
+    """One claim about an answer, which is tried on each case and earns its points or none."""
+
+    needs_solution: ClassVar[bool] = False
+    """Whether `assess` is given what `function` returns for the solution."""
+
+    name: str
+    claim: str
+    points: int
+    hint: str | None
+    essential: bool
+    hidden: bool
+    signature: Signature
+    """The function, class or variable that is checked."""
+    inputs: Inputs
+    function: Callable[..., Any]
+    """The author's function. It takes the answer, then the values that `parameters` names."""
+    parameters: Sequence[str]
+
+    @abstractmethod
+    def assess(self, returned: object, expected: object, values: Mapping[str, Any]) -> None:
+        """Raise AssertionError unless the claim holds, given what `function` has `returned`."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PropertyCheck(Check):
+    """A check whose function asserts the claim itself."""
+
+    def assess(self, returned: object, expected: object, values: Mapping[str, Any]) -> None:
+        if returned is not None:
+            raise FaultyCheck(f"`{self.name}` returned a value. A check must assert.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ComparisonCheck(Check):
+    """A check whose function must return the same for the answer as for the solution."""
+
+    needs_solution = True
+    tolerance: float
+
+    def assess(self, returned: object, expected: object, values: Mapping[str, Any]) -> None:
+        try:
+            assert_close(returned, expected, tolerance=self.tolerance)
+        except Mismatch as error:
+            if values:
+                raise
+            # With no input to vary, the expected value is the whole solution.
+            message = f"It is {kind_of(returned)}, and not what the solution gives."
+            raise Mismatch(message, error.symptom) from None
+
+
+class Question:
+    """A row of a report: checks that are scored together, under one id."""
+
+    def __init__(self, id: str, builds_on: Sequence[Self] = ()) -> None:
+        self.id = id
+        self.builds_on = builds_on
+        """The questions whose answers this one's may call, for follow-through marks."""
+        self.checks: list[Check] = []
+
+    @property
+    def points(self) -> int:
+        return sum(check.points for check in self.checks)

@@ -1,0 +1,84 @@
+"""Runs one check on its cases, against one copy of a notebook."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from hypothesis.errors import UnsatisfiedAssumption
+
+from grader.assignment.checks import Check
+from grader.grading.plan import Case
+from grader.grading.proxy import Function, NotebookProxy
+from grader.protocol import messages as m
+from grader.sandbox import watchdog
+from grader.sandbox.limits import Limits
+from grader.values.compare import input_scale
+
+_LEAST_SECONDS = 2
+"""A tight limit on answers is not meant for the author's own code."""
+
+# Checks skip a case with `assume`, which Hypothesis expects only under its own `@given`.
+warnings.filterwarnings("ignore", "Using `(assume|reject)` outside a property-based test")
+
+
+def check_seconds(limits: Limits) -> float:
+    """The time that a check's own code may take, with the functions that it passes."""
+    return max(limits.exercise_seconds, _LEAST_SECONDS)
+
+
+@contextmanager
+def limited(key: str, limits: Limits) -> Iterator[None]:
+    """The context for an author's code, whose work depends on what an answer returns."""
+    with watchdog.limited(key, check_seconds(limits), limits.memory_mib), np.errstate(all="ignore"):
+        yield
+
+
+def observe(proxy: NotebookProxy, check: Check, case: Case) -> Any:
+    """What the check's function returns on one case. Its calls are left in the proxy's steps."""
+    signature = check.signature
+    proxy.steps = []
+    input_scale.set(case.scale)
+    if signature.parameters is not None:
+        answer = Function(proxy, signature, case.scale)
+    else:
+        answer = signature.conform(proxy.ask(m.Get(m.NOTEBOOK, signature.name)), (), case.scale)
+    return check.function(answer, **case.arguments(check))
+
+
+class CheckRun:
+    """One check's way through its cases. After a failure it shows where that happened."""
+
+    def __init__(self, proxy: NotebookProxy, check: Check, cases: Sequence[Case]) -> None:
+        self.proxy, self.check, self.cases = proxy, check, cases
+        self.position = 0
+        self.tested = 0
+        """The number of cases so far on which the check used the answer and held."""
+
+    @property
+    def case(self) -> Case:
+        return self.cases[self.position]
+
+    def execute(self, key: str, limits: Limits) -> None:
+        """Raise what the first failing case raises. Cases come smallest first."""
+        try:
+            with limited(key, limits):
+                for self.position, case in enumerate(self.cases):  # noqa: B020
+                    watchdog.at(self.position)
+                    self.tested += self._holds_on(case)
+        except watchdog.Overrun as overrun:
+            self.position = min(overrun.position, len(self.cases) - 1)
+            raise
+
+    def _holds_on(self, case: Case) -> bool:
+        """False if the check skips `case`, or passes it without a look at the answer."""
+        check = self.check
+        if check.needs_solution and check not in case.expected:
+            return False
+        try:
+            returned = observe(self.proxy, check, case)
+        except UnsatisfiedAssumption:
+            return False
+        check.assess(returned, case.expected.get(check), case.values)
+        return bool(self.proxy.steps) or check.signature.parameters is None

@@ -1,0 +1,120 @@
+"""Every shortcut round the plain way of grading, and the switch that turns them off.
+
+On the plain path each check gets a fresh copy of the notebook, and each call is a round trip. A
+stateless answer gives the same reply to the same call whatever ran before, and leaves nothing
+behind. So for such an answer, and no other:
+
+- one copy of the notebook serves all the checks, of this exercise and of others;
+- each case's default call is made ahead, in one batch, and its reply serves every check;
+- follow-through is not tried with a function that it cannot reach.
+
+A shortcut gets a tenth of the time limit. After a hang or a crash, the plain path decides.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from grader.grading.plan import Case
+from grader.grading.proxy import Notebook
+from grader.protocol import messages as m
+from grader.sandbox.connection import Client, OnCall, expect
+from grader.sandbox.monitor import Fault
+
+T = TypeVar("T")
+SWITCH = "GRADE_SHORTCUTS"
+_SHARE = 0.1
+_BATCH_BYTES = 1 << 20
+
+
+def are_on() -> bool:
+    return os.environ.get(SWITCH, "").lower() not in ("off", "0", "no", "false")
+
+
+@dataclass(frozen=True)
+class _Batch:
+    replies: dict[m.Packed, m.Reply]
+    """The reply to each default call, by its arguments."""
+    seconds: float
+
+
+class Shortcuts:
+    """Runs tasks on the answer `name`, by the shortest way that is sure to give the same result."""
+
+    def __init__(self, notebook: Notebook, name: str, star_imports: Sequence[str] = ()) -> None:
+        self._notebook, self._name = notebook, name
+        self._batches: dict[int, _Batch] = {}
+        self.definition = self._describe(m.Describe(name, list(star_imports)))
+        self.is_stateless = are_on() and self.definition.reach is not None
+
+    def may_reach(self, name: str) -> bool:
+        """Whether the answer could call the notebook's function `name`."""
+        return not self.is_stateless or name in (self.definition.reach or ())
+
+    def run(
+        self, task: Callable[[Client], T], cases: Sequence[Case], is_pass: Callable[[T], bool]
+    ) -> T:
+        """The result of `task`, which runs one check on `cases`."""
+        notebook, spent = self._notebook, self._notebook.spent
+        if self.is_stateless:
+            try:
+                batch = self._batch(cases)
+                with notebook.shared(_SHARE) as client:
+                    return task(_Prefetched(client, self._name, dict(batch.replies)))
+            except Fault:
+                self.is_stateless, notebook.spent = False, spent
+        return notebook.run(task, is_pass)
+
+    def _describe(self, request: m.Describe) -> m.Definition:
+        def task(client: Client) -> m.Definition:
+            return expect(m.Definition, client.ask(request))
+
+        if are_on():
+            try:
+                with self._notebook.shared(_SHARE) as client:
+                    return task(client)
+            except Fault:
+                pass
+        return self._notebook.run(task, lambda _: True)
+
+    def _batch(self, cases: Sequence[Case]) -> _Batch:
+        """The replies to the default calls. Each check that uses them is charged their time."""
+        notebook = self._notebook
+        if batch := self._batches.get(id(cases)):
+            notebook.spent += batch.seconds
+            return batch
+        calls, spent = _default_calls(cases), notebook.spent
+        replies: Sequence[m.Reply] = []
+        if calls:
+            with notebook.shared(_SHARE) as client:
+                replies = expect(m.Results, client.ask(m.Batch(calls))).replies
+        by_arguments = {call.arguments: reply for call, reply in zip(calls, replies, strict=False)}
+        self._batches[id(cases)] = batch = _Batch(by_arguments, notebook.spent - spent)
+        return batch
+
+
+def _default_calls(cases: Sequence[Case]) -> list[m.Call]:
+    calls: list[m.Call] = []
+    size = 0
+    for case in cases[: m.MAX_BATCH]:
+        if case.call is None or size > _BATCH_BYTES:
+            break
+        calls.append(case.call)
+        size += len(case.call.arguments.blob) + len(case.call.arguments.tree)
+    return calls
+
+
+@dataclass
+class _Prefetched:
+    """A client that gives each reply of a batch once, and passes all else on."""
+
+    client: Client
+    name: str
+    replies: dict[m.Packed, m.Reply]
+
+    def ask(self, request: m.Request, on_call: OnCall | None = None) -> m.FromStudent:
+        match request:
+            case m.Call(m.NOTEBOOK, self.name, arguments, None, False) if arguments in self.replies:
+                return self.replies.pop(arguments)
+        return self.client.ask(request, on_call)
