@@ -48,7 +48,12 @@ def with_body(body, status, message="", setup=NUMPY):
     return Row([setup, function, GRAM], expected, None, status, message)
 
 
-STUBBORN = "while True:\n    try:\n        while True: abs(1)\n    except BaseException: pass"
+# The loop is a function's, as Python 3.11 can raise an interrupt just outside a `try` round a loop.
+STUBBORN = """def spin():
+    while True: pass
+while True:
+    try: spin()
+    except BaseException: pass"""
 SEGFAULT = "import ctypes; ctypes.string_at(0)"
 GREEDY = "held = [np.ones(10**7) for _ in range(20)]"
 SCRIBBLE = """import os

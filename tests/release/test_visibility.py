@@ -1,5 +1,5 @@
 from grader.report.files import to_yaml
-from grader.report.model import CheckResult, ExerciseResult, Final, Report
+from grader.report.model import BROKEN_CHECK, CheckResult, ExerciseResult, Final, Report
 from grader.report.visibility import without_hidden
 
 AIDED = "Follow-through: graded with a correct `first` in place of yours."
@@ -19,7 +19,14 @@ def exercise(id, public=None, hidden=None, note=None):
         if status
     ]
     score, max_score = sum(c.score for c in checks), sum(c.max_score for c in checks)
-    return ExerciseResult(id=id, score=score, max_score=max_score, note=note, checks=checks)
+    return ExerciseResult(
+        id=id,
+        score=score,
+        max_score=max_score,
+        note=note,
+        follows=["first"] if note else [],
+        checks=checks,
+    )
 
 
 def report(*exercises, status="graded", notes=()):
@@ -59,7 +66,7 @@ def test_a_follow_through_note_stays_only_if_its_cause_is_public():
 
 def test_a_broken_hidden_check_leaves_no_trace_but_a_broken_public_one_does():
     def seen(*statuses):
-        notes = ["A check failed.", "Cell 2 failed."]
+        notes = [BROKEN_CHECK, "Cell 2 failed."]
         return without_hidden(report(exercise("a", *statuses), status="grader_error", notes=notes))
 
     hidden = seen("passed", "grader_error")
