@@ -10,6 +10,7 @@ from grader.errors import UsageError
 PAGES = {
     "ipython_pygments_lexers": "ipython-pygments-lexers",
     "jinja2": "jinja2",
+    "markdown_it": "markdown-it-py",
     "markupsafe": "markupsafe",
     "math_core": "math-core",
     "nbconvert": "nbconvert",

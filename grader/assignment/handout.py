@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 from grader.assignment.load import Assignment
 from grader.errors import UsageError
 from grader.notebook.markers import ANSWER_HERE, strip_notebook
-from grader.notebook.model import Unreadable
+from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
-from grader.notebook.write import Stored, new_cell, notebook_file
+from grader.notebook.write import notebook_file
 
 
 def handout(assignment: Assignment) -> tuple[str, bytes] | None:
@@ -18,45 +19,55 @@ def handout(assignment: Assignment) -> tuple[str, bytes] | None:
     It is the author's own notebook, or else the solution notebook less what its markers set
     apart, or else stubs made from the signatures.
     """
-    own, solution = assignment.handout, assignment.solution
-    if own is not None and own != solution:
+    if own := _own(assignment):
         return own.name, own.read_bytes()
-    if own is None and assignment.manifest.notebooks:
-        return None
-    name = f"{assignment.name}.ipynb"
-    if solution is not None and solution.suffix == ".ipynb":
-        stripped = strip_notebook(str(solution), solution.read_bytes())
-        if stripped.removed:
-            return name, notebook_file(stripped.cells)
-    return name, notebook_file(_stubs(assignment, name))
+    cells = _derived(assignment)
+    return None if cells is None else (f"{assignment.name}.ipynb", notebook_file(cells))
 
 
 @lru_cache(maxsize=8)
 def handout_code(assignment: Assignment) -> tuple[str, ...]:
     """The source of the handout's code cells. Empty where there is no readable handout."""
     with suppress(UsageError, Unreadable):
-        if found := handout(assignment):
-            return tuple(cell.source for cell in read_cells(*found) if cell.kind == "code")
+        own = _own(assignment)
+        cells = read_cells(own.name, own.read_bytes()) if own else _derived(assignment) or []
+        return tuple(cell.source for cell in cells if cell.kind == "code")
     return ()
 
 
-def _stubs(assignment: Assignment, name: str) -> Iterator[Stored]:
-    yield new_cell("markdown", f"# {assignment.settings.title or assignment.name}")
-    yield new_cell("code", "import numpy as np\n\nfrom grader import check, check_notebook")
+def _own(assignment: Assignment) -> Path | None:
+    return assignment.handout if assignment.handout != assignment.solution else None
+
+
+def _derived(assignment: Assignment) -> list[Cell] | None:
+    """The cells of a handout that the author did not write."""
+    solution = assignment.solution
+    if assignment.handout is None and assignment.manifest.notebooks:
+        return None
+    if solution is not None and solution.suffix == ".ipynb":
+        stripped = strip_notebook(str(solution), solution.read_bytes())
+        if stripped.removed:
+            return stripped.cells
+    return list(_stubs(assignment, f"{assignment.name}.ipynb"))
+
+
+def _stubs(assignment: Assignment, name: str) -> Iterator[Cell]:
+    yield Cell("markdown", f"# {assignment.settings.title or assignment.name}")
+    yield Cell("code", "import numpy as np\n\nfrom grader import check, check_notebook")
     for exercise in assignment.exercises:
         signature = exercise.signature
         claims = dict.fromkeys(f"- {c.claim}" for c in exercise.checks if not c.hidden)
-        yield new_cell("markdown", "\n".join([f"## `{signature}`", "", *claims]).strip())
+        yield Cell("markdown", "\n".join([f"## `{signature}`", "", *claims]).strip())
         if signature.parameters is None:
-            yield new_cell("code", f"{signature} = ...")
+            yield Cell("code", f"{signature} = ...")
         elif exercise.id[0].isupper() and signature.returns is None:
             parameters = ", ".join(["self", *signature.parameters])
             method = f"    def __init__({parameters}):\n        raise NotImplementedError"
-            yield new_cell("code", f"class {exercise.id}:\n{method}")
+            yield Cell("code", f"class {exercise.id}:\n{method}")
         else:
-            yield new_cell("code", f"def {signature}:\n    raise NotImplementedError")
-        yield new_cell("code", f'check("{exercise.id}")')
+            yield Cell("code", f"def {signature}:\n    raise NotImplementedError")
+        yield Cell("code", f'check("{exercise.id}")')
     for question in assignment.written:
-        yield new_cell("markdown", f"## {question.id}\n\n{ANSWER_HERE}")
-    yield new_cell("markdown", "**Save the notebook**, then check it from a clean start.")
-    yield new_cell("code", f"check_notebook({name!r})")
+        yield Cell("markdown", f"## {question.id}\n\n{ANSWER_HERE}")
+    yield Cell("markdown", "**Save the notebook**, then check it from a clean start.")
+    yield Cell("code", f"check_notebook({name!r})")

@@ -8,10 +8,9 @@ from grader.course.storage import write_atomically
 from grader.errors import UsageError
 from grader.notebook.model import Unreadable
 from grader.notebook.read import read_cells
-from grader.notebook.syntax import LARGEST_PARSED, parse_python
+from grader.notebook.syntax import LARGEST_PARSED, parse_python, without_magics
 
 _HEADER = b"# Exported by grade.\n"
-_MAGIC = re.compile(r"(?m)^([ \t]*)(?=[%!?]|\w+ *= *[%!]|[\w.]+\?+$)")
 
 
 def export_code(results: Results, folder: Path) -> list[str]:
@@ -52,7 +51,7 @@ def as_script(files: dict[str, bytes]) -> str:
 def _as_python(source: str) -> str:
     """Magics become comments, and so does a cell that is not Python without them."""
     source = source.replace("\0", "")
-    for candidate in (source, _MAGIC.sub(r"\1pass  # ", source)):
+    for candidate in (source, without_magics(source)):
         if len(candidate) <= LARGEST_PARSED and parse_python(candidate):
             return candidate
     return re.sub(r"(?m)^", "# ", source)

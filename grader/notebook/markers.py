@@ -1,19 +1,17 @@
-"""Cuts out of a notebook what nbgrader's and Otter's markers set apart."""
+"""Cut out the solutions and hidden tests that nbgrader's and Otter's markers enclose."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from grader.errors import UsageError
-from grader.notebook.model import Cell, Unreadable
-from grader.notebook.read import read_cells
-from grader.notebook.write import Stored, new_cell
+from grader.notebook.model import Cell, Json, Unreadable
+from grader.notebook.read import read_notebook
 
 ANSWER_HERE = "YOUR ANSWER HERE"
 _EDGE = r"(BEGIN|END)[ \t_]+(SOLUTION|HIDDEN[ _]+TESTS?|MARK[ _]+SCHEME|IGNORE)\b"
-# In capitals it counts anywhere but in backticks. Otherwise it must be all that the line says.
+# A marker in capitals counts anywhere outside backticks. Any other must be alone on its line.
 _REGION = re.compile(rf"^[^`]*?\b{_EDGE}|(?i:^\W*{_EDGE}(?: no prompt)?\W*$)")
 _SOLUTION_LINE = re.compile(r"#+\s*SOLUTION(?P<silent> NO PROMPT)?\s*$")
 _KEPT_OF_LINE = re.compile(
@@ -32,17 +30,20 @@ _FENCE = re.compile(r"(?ms)^[ \t]*```otter[ \t]*\n(.*?)^[ \t]*```[ \t]*$")
 
 @dataclass
 class Stripped:
-    cells: list[Stored] = field(default_factory=list)
+    cells: list[Cell] = field(default_factory=list)
     removed: list[list[str]] = field(default_factory=list)
     """The lines of each region that was cut."""
 
 
 def strip_notebook(name: str, data: bytes) -> Stripped:
-    """The students' version, with no outputs and no metadata. `name` is for messages."""
+    """The students' version of a notebook. `name` is for messages.
+
+    Cells keep their ids, and lose their outputs and metadata, which could hold an answer.
+    """
     stripped = Stripped()
     blocks: list[tuple[str, str]] = []
     has_prompt = False
-    for where, cell, stored in _cells(name, data):
+    for where, cell in _cells(name, data):
         if cell.kind == "raw" and (edge := _BLOCK.match(cell.source)):
             kind = edge[2].upper()
             _nest(blocks, edge[1], kind, where)
@@ -62,11 +63,14 @@ def strip_notebook(name: str, data: bytes) -> Stripped:
         is_marked = len(stripped.removed) > before
         if "SOLUTION" in inside and cell.kind != "code":
             is_marked, has_prompt = False, True
-        if not is_marked and ("SOLUTION" in inside or _is_answer(cell, stored)):
+        if not is_marked and ("SOLUTION" in inside or _is_answer(cell)):
             stripped.removed.append(cell.source.split("\n"))
             source = _placeholder(cell, "")
         if source.strip() or not cell.source.strip():
-            stripped.cells.append(_with_pictures(new_cell(cell.kind, source.strip("\n")), stored))
+            pictures = _shown_in(source, cell.attachments)
+            stripped.cells.append(
+                Cell(cell.kind, source.strip("\n"), cell.id, attachments=pictures)
+            )
     _require_closed(blocks)
     return stripped
 
@@ -82,23 +86,24 @@ def seed_lines(cells: Iterable[Cell]) -> list[str]:
     return [statement for source in code for statement in _SEED_LINE.findall(source)]
 
 
-def _cells(name: str, data: bytes) -> Iterator[tuple[str, Cell, Stored]]:
+def _cells(name: str, data: bytes) -> Iterator[tuple[str, Cell]]:
+    """Each cell, with its place for messages."""
     try:
-        cells = read_cells(name, data)
+        cells = read_notebook(name, data, outputs=True).cells
     except Unreadable as error:
         raise UsageError(str(error)) from None
-    as_stored = json.loads(data, strict=False).get("cells") or [{}] * len(cells)
-    for number, (cell, stored) in enumerate(zip(cells, as_stored, strict=True), start=1):
+    for number, cell in enumerate(cells, start=1):
         # Colab has no raw cells, so Otter also takes them as fences in Markdown.
         parts = _FENCE.split(cell.source) if cell.kind == "markdown" else [cell.source]
         for k, part in enumerate(parts):
             if part.strip() or len(parts) == 1:
-                yield f"{name}, cell {number}", Cell("raw" if k % 2 else cell.kind, part), stored
+                kind = "raw" if k % 2 else cell.kind
+                yield f"{name}, cell {number}", replace(cell, kind=kind, source=part)
 
 
-def _is_answer(cell: Cell, stored: Stored) -> bool:
-    match stored:
-        case {"metadata": {"nbgrader": {"solution": True}}}:
+def _is_answer(cell: Cell) -> bool:
+    match cell.metadata:
+        case {"nbgrader": {"solution": True}}:
             return True
     return cell.kind == "markdown" and bool(_ANSWER_CELL.match(cell.source))
 
@@ -171,9 +176,7 @@ def _require_closed(opened: list[tuple[str, str]]) -> None:
         raise UsageError(f"{place}: BEGIN {kind} has no END {kind} to match it. Add one.")
 
 
-def _with_pictures(cell: Stored, original: Stored) -> Stored:
-    """Only those that the remaining text shows: another may be the answer."""
-    text = unquote("".join(cell["source"]))
-    pictures = original.get("attachments") or {}
-    shown = {name: picture for name, picture in pictures.items() if f"attachment:{name}" in text}
-    return {**cell, "attachments": shown} if shown else cell
+def _shown_in(source: str, attachments: Mapping[str, Json]) -> dict[str, Json]:
+    """The attachments that `source` shows. Another may be a picture of the answer."""
+    text = unquote(source)
+    return {name: bundle for name, bundle in attachments.items() if f"attachment:{name}" in text}

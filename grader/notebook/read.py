@@ -1,19 +1,27 @@
-"""Read a notebook's cells as leniently as Jupyter does, or say why there are none."""
+"""Read a notebook as leniently as Jupyter does, or say why it cannot be read.
+
+Today's format is decoded by msgspec, which skips outputs without building them. nbformat, which
+takes longer to import than a notebook takes to grade, reads only versions 2 and 3.
+"""
 
 import codecs
 import json
 import re
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from grader.notebook.model import Cell, Unreadable
+from grader.notebook.model import Cell, Json, Kind, Notebook, Unreadable
 from grader.notebook.script import split_script
 
+T = TypeVar("T")
 _HAND_IN = "Hand in the .ipynb file itself: File > Download in Jupyter or Colab."
 _MOST_PARTS = 2_000_000
 _OTHER_LANGUAGES = {"r": "R", "ir": "R", "julia": "Julia", "octave": "Octave", "matlab": "MATLAB"}
+_KINDS: dict[str | None, Kind] = {"code": "code", "markdown": "markdown", "heading": "markdown"}
 _LOOKALIKES = {
     rb"\A%PDF": "a PDF",
     rb"(?i)\A\s*<(!doctype|html|head|meta|\?xml)": "a web page",
@@ -23,25 +31,38 @@ _LOOKALIKES = {
 }
 
 
-# Fields that are not declared, outputs above all, are skipped without being built.
 class _StoredCell(Struct):
     cell_type: str | None = None
     source: str | list[str] | None = None
-    input: str | list[str] | None = None  # nbformat 3
+    input: str | list[str] | None = None  # a code cell's source in versions 2 and 3
+    level: Any = None  # of a heading cell in version 3
+    # These stay undecoded until they are wanted, so that a fault in one costs only itself.
+    id: Raw = Raw()
+    metadata: Raw = Raw()
+    outputs: Raw = Raw()
+    attachments: Raw = Raw()
 
 
 class _Worksheet(Struct):
     cells: list[_StoredCell] = []
 
 
-class _Notebook(Struct):
+class _StoredNotebook(Struct):
     cells: list[_StoredCell] | None = None
-    worksheets: list[_Worksheet] | None = None  # nbformat 3
+    worksheets: list[_Worksheet] | None = None  # versions 2 and 3
     metadata: Any = None
 
 
+_NOTEBOOK, _ANY = msgspec.json.Decoder(_StoredNotebook), msgspec.json.Decoder()
+
+
 def read_cells(name: str, data: bytes) -> list[Cell]:
-    """Every cell in order, so that a cell's number is its index plus one."""
+    """The cells of `read_notebook`, without their outputs."""
+    return read_notebook(name, data).cells
+
+
+def read_notebook(name: str, data: bytes, *, outputs: bool = False) -> Notebook:
+    """Read a notebook or its `.py` export. `outputs` also decodes outputs and attachments."""
     data = data.removeprefix(codecs.BOM_UTF8)
     if not data or data.isspace():
         raise Unreadable(f"{name} is empty. Save the notebook and hand it in again.")
@@ -49,7 +70,7 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
         if re.match(pattern, data):
             raise Unreadable(f"{name} is {kind}, not a notebook. {_HAND_IN}")
     if name.lower().endswith(".py") and not re.match(rb'\s*\{\s*"', data):
-        return split_script(_clean(data.decode(errors="replace")))
+        return Notebook(split_script(_clean(data.decode(errors="replace"))))
 
     if len(data) > _MOST_PARTS and data.count(b"{") > _MOST_PARTS:  # each would take memory
         raise Unreadable(f"{name} has over {_MOST_PARTS:,} parts. Clear its outputs, and save it.")
@@ -57,23 +78,30 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
     if language := _other_language(notebook.metadata):
         raise Unreadable(f"{name} is written in {language}. Hand in a Python notebook.")
     if notebook.cells is not None:
-        return [_cell(stored) for stored in notebook.cells]
-    if notebook.worksheets is not None:
-        return [_cell(stored) for sheet in notebook.worksheets for stored in sheet.cells]
-    raise Unreadable(f"{name} is JSON without cells, not a notebook. {_HAND_IN}")
+        cells = [_cell(stored, outputs) for stored in notebook.cells]
+    elif notebook.worksheets is not None:
+        cells = [_old_cell(old, outputs) for sheet in notebook.worksheets for old in sheet.cells]
+    else:
+        raise Unreadable(f"{name} is JSON without cells, not a notebook. {_HAND_IN}")
+    return Notebook(cells, _object(notebook.metadata))
 
 
-def _decode(name: str, data: bytes) -> _Notebook:
+def _decode(name: str, data: bytes) -> _StoredNotebook:
     try:
-        try:
-            return msgspec.json.decode(data, type=_Notebook)
-        except ValueError:
-            # Jupyter's slower parser also takes NaN and lone surrogates.
-            return msgspec.convert(json.loads(data, strict=False), _Notebook)
+        return _loads(data, _NOTEBOOK)
     except msgspec.ValidationError as error:
         raise Unreadable(f"{name} is not laid out as a notebook ({error}). {_HAND_IN}") from None
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"{name} {_damage(data, error)}") from None
+
+
+def _loads(data: bytes | Raw, decoder: "msgspec.json.Decoder[T]") -> T:
+    try:
+        return decoder.decode(data)
+    except ValueError:
+        # Jupyter's slower parser also takes NaN and lone surrogates. They become null and "?".
+        parsed = json.loads(bytes(data), strict=False, parse_constant=lambda _: None)
+        return decoder.decode(json.dumps(parsed, ensure_ascii=False).encode(errors="replace"))
 
 
 def _damage(data: bytes, error: Exception) -> str:
@@ -93,7 +121,7 @@ def _ran_out(error: json.JSONDecodeError) -> bool:
 
 
 def _other_language(metadata: Any) -> str | None:
-    """Only a language that is known not to be Python: editors write all sorts here."""
+    """The notebook's language, if it is known not to be Python. Editors write all sorts here."""
     match metadata:
         case (
             {"kernelspec": {"language": str(language)}}
@@ -104,11 +132,53 @@ def _other_language(metadata: Any) -> str | None:
     return None
 
 
-def _cell(stored: _StoredCell) -> Cell:
+def _cell(stored: _StoredCell, outputs: bool) -> Cell:
+    kind = _KINDS.get(stored.cell_type, "raw")
     source = _clean("".join(stored.source or stored.input or ""))
-    if stored.cell_type == "code":
-        return Cell("code", source)
-    return Cell("markdown" if stored.cell_type in ("markdown", "heading") else "raw", source)
+    metadata = _object(_value(stored.metadata))
+    cell_id = _value(stored.id) or metadata.get("id")  # Colab keeps it in the metadata
+    cell_id = cell_id if isinstance(cell_id, str) else None
+    if not outputs:
+        return Cell(kind, source, cell_id, metadata)
+    bundles = _object(_value(stored.attachments))
+    attachments = {name: _object(bundle) for name, bundle in bundles.items()}
+    return Cell(kind, source, cell_id, metadata, _objects(_value(stored.outputs)), attachments)
+
+
+def _old_cell(stored: _StoredCell, outputs: bool) -> Cell:
+    """A cell of version 2 or 3. Their lines may have no line ends, and outputs have other keys."""
+    from nbformat.v3.nbjson import to_notebook
+    from nbformat.v4.convert import upgrade_output
+
+    def rejoined(**cell: object) -> Any:
+        return to_notebook({"worksheets": [{"cells": [cell]}]}).worksheets[0].cells[0]
+
+    source = rejoined(cell_type="raw", source=stored.source or stored.input or "").source
+    if stored.cell_type == "heading" and stored.level in range(1, 7):
+        source = f"{'#' * int(stored.level)} {source}"
+    cell = _cell(msgspec.structs.replace(stored, source=source, input=None), outputs)
+    upgraded = []
+    for output in cell.outputs:
+        with suppress(LookupError, TypeError, ValueError, AttributeError):  # against the schema
+            code = rejoined(cell_type="code", outputs=[{"output_type": "display_data", **output}])
+            upgraded.append(upgrade_output(code.outputs[0]))
+    return replace(cell, outputs=upgraded)
+
+
+def _value(raw: Raw) -> Any:
+    """A field's value, or None if it is missing or is no valid JSON."""
+    try:
+        return _loads(raw, _ANY) if raw else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _clean(source: str) -> str:

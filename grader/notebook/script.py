@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from grader.notebook.model import Cell
-from grader.notebook.syntax import LARGEST_PARSED, parse_python
+from grader.notebook.syntax import LARGEST_PARSED, parse_cell
 
 _MARKER = re.compile(r"^# ?(?:In ?\[[\d *]*\]:?[ \t]*|%%(?![\w%]).*)$\n?", re.MULTILINE)
 
@@ -27,10 +27,8 @@ def _cell(marker: str, body: str) -> Cell:
 
 
 def _paragraphs(text: str) -> list[str]:
-    """Colab's export has no markers: cut at the blank lines between top-level statements."""
-    tree = (
-        parse_python(re.sub(r"(?m)^[!%].*", "pass", text)) if len(text) <= LARGEST_PARSED else None
-    )
+    """Cut a script without markers, as Colab exports, at blank lines between statements."""
+    tree = parse_cell(text) if len(text) <= LARGEST_PARSED else None
     if tree is None:
         return [text]
     lines = text.split("\n")

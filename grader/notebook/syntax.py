@@ -1,4 +1,4 @@
-"""Syntax trees of code that may not be Python."""
+"""Parse the code of a cell, which may hold IPython's magics or not be Python at all."""
 
 import ast
 import re
@@ -6,8 +6,10 @@ import warnings
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 LARGEST_PARSED = 1_000_000
-"""Of a student's code: a syntax tree takes far more memory than its text."""
-_MAGIC = re.compile(r"(?m)^([ \t]*)(?:(?:\w+ *= *)?(?:%%?[a-z]|!(?!=)).*|\?+[\w.]+|[\w.]+\?+)$")
+"""The most characters of a student's code to parse: a tree takes far more memory than its text."""
+_MAGIC = re.compile(
+    r"(?m)^([ \t]*+)(?=(?:\w++ *= *)?(?:%%?[A-Za-z]|!(?!=))|\?++[\w.]++$|[\w.]++\?++$)"
+)
 
 
 def parse_python(text: str) -> ast.Module | None:
@@ -19,7 +21,10 @@ def parse_python(text: str) -> ast.Module | None:
 
 
 def parse_cell(text: str) -> ast.Module | None:
-    """Magics are blanked out, so that the Python around them stays where it is."""
-    return parse_python(text) or parse_python(
-        _MAGIC.sub(r"\1pass", text.replace("%time ", "if 1: "))
-    )
+    """The syntax tree of the Python around any magics, with its own lines and columns."""
+    return parse_python(text) or parse_python(without_magics(text))
+
+
+def without_magics(text: str) -> str:
+    """`text` with magics, shell commands and `help?` as comments. A `%time` statement stays."""
+    return _MAGIC.sub(r"\1pass  # ", text.replace("%time ", "if 1: "))

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from grader.course.results import Results
 from grader.course.storage import write_atomically
 from grader.pages.overview import Overview
+from grader.pages.pictures import pictures_beside
 from grader.pages.render import environment
 from grader.pages.shown import ShownNotebook, plain_notebook, typeset_notebook
 from grader.pages.student import student_page
@@ -38,7 +39,8 @@ def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overvi
     def tasks() -> Iterator[tuple[tuple[str, Report, bytes], Task[ShownNotebook]]]:
         for student in results.students():
             report, data = results.report(student), results.notebook(student) or b""
-            task = partial(typeset_notebook, report.notebook or "", data)
+            pictures = pictures_beside(report.notebook or "", results.code(student))
+            task = partial(typeset_notebook, report.notebook or "", data, pictures)
             yield (student, report, data), task if report.notebook and data else ShownNotebook
 
     with closing(run_tasks(tasks(), Worker, jobs)) as outcomes:

@@ -1,63 +1,86 @@
-"""Markdown as Jupyter reads it, with its mathematics as MathML."""
+"""Markdown as Jupyter reads it.
+
+As in Jupyter, formulas are lifted out of the text first. So Markdown's rules leave them alone, and
+they are typeset inside HTML too.
+"""
 
 import re
-from collections.abc import Mapping
+import secrets
 from html import escape
 
-from math_core import LatexError, LatexToMathML
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from markdown_it import MarkdownIt
 
-_LONGEST_FORMULA = 4000  # the converter recurses, and overflows its stack on far longer ones
+from grader.pages.formulas import Formulas
+
+_IN_PARAGRAPH = r"(?:[^\n]|\n(?![ \t]*\n))"
+_CODE_OR_FORMULA = re.compile(
+    rf"""
+      ^[ \t>]*+(?P<fence>`{{3,}}+(?![^\n]*`)|~{{3,}}+).*?(?:^[ \t>]*+(?P=fence)|\Z)
+    | (?<!`)(?P<ticks>`++){_IN_PARAGRAPH}+?(?<!`)(?P=ticks)(?!`)
+    | <!--.*?-->
+    | \\\\?\$
+    | \$\$(?P<block>.+?)\$\$
+    | \\\\\[(?P<bracketed>{_IN_PARAGRAPH}+?)\\\\\]
+    | (?P<environment>\\begin\{{(?P<name>[A-Za-z]+\*?)\}}.*?\\end\{{(?P=name)\}})
+    | \$(?P<inline>(?:\\(?:text|[mh]box)\{{[^{{}}\n]*+\}}|\\.|(?![$`]){_IN_PARAGRAPH})++)\$
+    | \\\\\((?P<parenthesised>{_IN_PARAGRAPH}+?)\\\\\)
+    """,
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+_BLOCKS, _INLINE = ("block", "bracketed", "environment"), ("inline", "parenthesised")
+_LITERAL_HTML = r"<(?P<tag>code|pre)\b.*?</(?P=tag)>|</?[A-Za-z][^<>]*>"
+_LINK_OR_ADDRESS = re.compile(
+    rf"(?s)<a\b.*?</a>|{_LITERAL_HTML}|(?P<address>https?://[^\s<>\"]*[\w/=])"
+)
 _FORMULA_AND_STOP = re.compile(r"<math>(?:(?!</math>).)*+</math>[.,;:)]")
-# What Jupyter's MathJax takes, in words that the converter knows.
-_SYNONYMS = {
-    r"\\(?:re)?newcommand\*?\s*\{?(\\[A-Za-z]+)\}?": r"\\providecommand{\1}{}\\renewcommand{\1}",
-    r"\\DeclareMathOperator\*?\{(\\[A-Za-z]+)\}\{(.*?)\}": r"\\def\1{\\operatorname{\2}}",
-    r"\\(begin|end)\{split\}": r"\\\1{aligned}",
-    r"\\(begin|end)\{(?:eqnarray\*?|align)\}": r"\\\1{align*}",
-    r"\\(begin|end)\{(equation|gather)\}": r"\\\1{\2*}",
-    r"\\tag\{([^{}]*)\}": r"\\qquad\\text{(\1)}",
-}
 
 
-class Prose(IPythonRenderer):
-    """For the cells of one notebook in order, since later formulas use earlier macros."""
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return True  # the sanitiser decides
+
+
+_MARKDOWN = _Markdown("commonmark").enable(["table", "strikethrough"])
+
+
+class Prose:
+    """Renders one notebook's Markdown cells, in order."""
 
     def __init__(self) -> None:
-        super().__init__(escape=False, exclude_anchor_links=True)
-        self._markdown = MarkdownWithMath(self)
-        self._images: Mapping[str, str] = {}
-        self._latex = LatexToMathML(
-            global_group=True, allow_unreliable_rendering=True, fancy_error=False
-        )
+        self._formulas = Formulas()
+        self._mark = f"M{secrets.token_hex(4)}"
 
-    def to_html(self, source: str, images: Mapping[str, str]) -> str:
-        """Not yet sanitised. `images` has the data URL of each `attachment:NAME`."""
-        self._images = images
-        return _FORMULA_AND_STOP.sub(r"<nobr>\g<0></nobr>", self._markdown.render(source))
+    def to_html(self, source: str) -> str:
+        """The HTML of `source`, not yet sanitised."""
+        lifted: list[re.Match[str]] = []
+        placeholder = rf"{self._mark}(?P<number>\d+)M"
 
-    def image(self, text: str, url: str, title: str | None = None) -> str:
-        url = self._images.get(url, url)
-        if url.startswith("data:"):
-            return f'<img src="{escape(url)}" alt="{escape(text)}">'
-        return f"<em>[Image outside the notebook: {escape(url)}]</em>"
+        def lift(found: re.Match[str]) -> str:
+            if not any(found.group(*_BLOCKS, *_INLINE)):
+                return found[0]
+            lifted.append(found)
+            return f"{self._mark}{len(lifted) - 1}M"
 
-    def inline_math(self, body: str) -> str:
-        return self._formula(body, is_block=False)
+        def as_written(found: re.Match[str]) -> str:
+            return escape(lifted[int(found["number"])][0])
 
-    def block_math(self, body: str) -> str:
-        return self._formula(body, is_block=True)
+        def put_back(found: re.Match[str]) -> str:
+            if found["number"] is None:
+                return re.sub(placeholder, as_written, found[0])
+            return self._formula(lifted[int(found["number"])])
 
-    def latex_environment(self, name: str, body: str) -> str:
-        return self.block_math(rf"\begin{{{name}}}{body}\end{{{name}}}")
+        html = _MARKDOWN.render(_CODE_OR_FORMULA.sub(lift, source))
+        html = _LINK_OR_ADDRESS.sub(_linked, html)
+        html = re.sub(f"(?s){_LITERAL_HTML}|{placeholder}", put_back, html)
+        return _FORMULA_AND_STOP.sub(r"<nobr>\g<0></nobr>", html)
 
-    def _formula(self, source: str, *, is_block: bool) -> str:
-        if len(source) <= _LONGEST_FORMULA:
-            latex = source
-            for theirs, ours in _SYNONYMS.items():
-                latex = re.sub(theirs, ours, latex)
-            try:
-                return self._latex.convert_with_global_state(latex, displaystyle=is_block)
-            except LatexError:
-                pass
-        return f"<code>{escape(source)}</code>"
+    def _formula(self, found: re.Match[str]) -> str:
+        latex = next(filter(None, found.group(*_BLOCKS, *_INLINE)))
+        line_start = found.string.rfind("\n", 0, found.start()) + 1
+        if found.string[line_start : found.start()].lstrip().startswith(">"):
+            latex = re.sub(r"\n[ \t>]+", "\n", latex)  # the marks of a block quote
+        return self._formulas.to_html(latex, is_block=any(found.group(*_BLOCKS)))
+
+
+def _linked(found: re.Match[str]) -> str:
+    return f'<a href="{found[0]}">{found[0]}</a>' if found["address"] else found[0]

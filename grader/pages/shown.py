@@ -1,14 +1,15 @@
-"""A notebook as a page shows it, whatever it holds."""
+"""A notebook as a page shows it: typeset if it can be, and otherwise as plain text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from grader.notebook.model import Cell, Unreadable
-from grader.notebook.read import read_cells
+from grader.notebook.read import read_notebook
+from grader.pages.pictures import pictures_beside
 from grader.sandbox.watchdog import limited
 from grader.workers.worker import Worker
 
@@ -27,7 +28,7 @@ class ShownCell(NamedTuple):
 class ShownNotebook(NamedTuple):
     cells: Sequence[ShownCell] = ()
     notice: str | None = None
-    """Why something is missing."""
+    """Why part of the notebook is not shown."""
 
     def answer_to(self, question: str) -> int | None:
         """The first text cell that names a written question, or the answer cell after that."""
@@ -43,23 +44,32 @@ class ShownNotebook(NamedTuple):
 
 
 def show_notebook(
-    name: str, data: bytes, worker: Worker, seconds: float = _SECONDS
+    name: str,
+    data: bytes,
+    worker: Worker,
+    seconds: float = _SECONDS,
+    *,
+    files: Mapping[str, bytes] | None = None,
 ) -> ShownNotebook:
-    """The notebook typeset by `worker`, or as text if that fails."""
+    """The notebook at the path `name` among `files`: typeset by `worker`, or else as text."""
+    pictures = pictures_beside(name, files or {})
     try:
-        return worker.call(partial(typeset_notebook, name, data, seconds))
+        return worker.call(partial(typeset_notebook, name, data, pictures, seconds))
     except Exception:
         return plain_notebook(name, data)
 
 
-def typeset_notebook(name: str, data: bytes, seconds: float = _SECONDS) -> ShownNotebook:
-    """A worker's task, as Markdown, TeX and HTML can each be made to take for ever."""
+def typeset_notebook(
+    name: str, data: bytes, pictures: Mapping[str, bytes], seconds: float = _SECONDS
+) -> ShownNotebook:
+    """Typeset a notebook. It runs in a worker, as Markdown, TeX and HTML can take for ever."""
     from grader.pages.typeset import typeset  # slow to import, and only workers need it
 
-    cells = _cells(name, data)
-    notice = f"Only the first {_MOST_CELLS} cells are shown." if len(cells) > _MOST_CELLS else None
     with limited("typeset", seconds, _MEMORY_MIB):
-        return ShownNotebook(typeset(cells[:_MOST_CELLS], data) if cells else (), notice)
+        cells = _cells(name, data, outputs=True)
+        shown = typeset(cells[:_MOST_CELLS], pictures)
+    notice = f"Only the first {_MOST_CELLS} cells are shown." if len(cells) > _MOST_CELLS else None
+    return ShownNotebook(shown, notice)
 
 
 def plain_notebook(name: str, data: bytes) -> ShownNotebook:
@@ -69,9 +79,9 @@ def plain_notebook(name: str, data: bytes) -> ShownNotebook:
     return ShownNotebook(cells, notice)
 
 
-def _cells(name: str, data: bytes) -> list[Cell]:
+def _cells(name: str, data: bytes, *, outputs: bool = False) -> list[Cell]:
     try:
-        return read_cells(name, data)
+        return read_notebook(name, data, outputs=outputs).cells
     except Unreadable:
         return []  # the report says why
 

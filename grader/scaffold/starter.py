@@ -1,6 +1,7 @@
 """A small assignment that shows both kinds of check."""
 
-from grader.notebook.write import new_cell, notebook_file
+from grader.notebook.model import Cell, Kind
+from grader.notebook.write import notebook_file
 
 _SETTINGS = """\
 title: Vectors
@@ -61,7 +62,7 @@ def normalize(v):
     return v / np.linalg.norm(v)
 """
 
-_HANDOUT = [
+_HANDOUT: list[tuple[Kind, str]] = [
     ("markdown", "# Vectors\n\nWrite each function, run its cell, then run the check below it."),
     ("code", "import numpy as np\n\nfrom grader import check, check_notebook"),
     ("markdown", "## Distance\n\nReturn the Euclidean distance between the points $u$ and $v$."),
@@ -81,5 +82,5 @@ def starter_files() -> dict[str, bytes]:
         "checks.py": _CHECKS.encode(),
         "hidden.py": _HIDDEN.encode(),
         "solution.py": _SOLUTION.encode(),
-        "homework.ipynb": notebook_file(new_cell(*cell) for cell in _HANDOUT),
+        "homework.ipynb": notebook_file([Cell(*cell) for cell in _HANDOUT]),
     }

@@ -40,4 +40,4 @@ def _show(hosted: HostedAssignment, attempt: Attempt, worker: Worker) -> ShownNo
     work = hosted.submission(attempt)
     if work.notebook is None:
         return ShownNotebook()
-    return show_notebook(work.notebook, work.files[work.notebook], worker)
+    return show_notebook(work.notebook, work.files[work.notebook], worker, files=work.files)

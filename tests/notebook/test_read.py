@@ -8,9 +8,9 @@ import pytest
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
 
-CELLS = [Cell("markdown", "Größe"), Cell("code", "def f():\n    return 'π'")]
+CELLS = [Cell("markdown", "# Größe"), Cell("code", "def f():\n    return 'π'")]
 STORED = [
-    {"cell_type": "markdown", "source": ["Größe"]},
+    {"cell_type": "markdown", "source": ["# Größe"]},
     {"cell_type": "code", "source": ["def f():\n", "    return 'π'"], "outputs": []},
 ]
 
@@ -24,7 +24,13 @@ VERSION_3 = [
     {"cell_type": "heading", "level": 1, "source": "Größe"},
     {"cell_type": "code", "input": STORED[1]["source"]},
 ]
+VERSION_2 = [
+    {"cell_type": "markdown", "source": ["# Größe"]},
+    {"cell_type": "code", "input": ["def f():", "    return 'π'"], "outputs": [3]},
+]
 SAME_AS_CLEAN = {
+    "version 2": json.dumps({"nbformat": 2, "worksheets": [{"cells": VERSION_2}]}).encode(),
+    "odd ids": dump(cells=[cell | {"id": [1], "metadata": "\ud83d"} for cell in STORED]),
     "clean": CLEAN,
     "bom": codecs.BOM_UTF8 + CLEAN,
     "crlf": CLEAN.replace(b"\n", b"\r\n").replace(rb"\n", rb"\r\n"),

@@ -27,7 +27,7 @@ def build(*sources):
 
 def stripped(*sources):
     cells = strip_notebook("s.ipynb", json.dumps(build(*sources)).encode()).cells
-    return ["".join(cell["source"]) for cell in cells]
+    return [cell.source for cell in cells]
 
 
 @pytest.mark.parametrize(
