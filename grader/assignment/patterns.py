@@ -6,9 +6,10 @@ from pathlib import Path
 
 from grader.assignment.settings import SETTINGS_FILE
 from grader.errors import UsageError
-from grader.submissions.choose import code_of, count_answers
+from grader.submissions.choose import count_answers
 from grader.submissions.files import RESULTS_MARK, describe
 from grader.submissions.names import is_notebook
+from grader.submissions.references import code_of
 
 _LITTER = {"__pycache__", ".ipynb_checkpoints", ".git", ".DS_Store"}
 _MARKS = (RESULTS_MARK, "pyvenv.cfg", "conda-meta")

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,6 +41,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     """Modules that students may import. Grading does not start without them."""
     limits: Limits = Limits()
     deadline: Deadline | None = None
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """The course's time zone, if the deadline gives one."""
+        return self.deadline.tzinfo() if self.deadline else None
 
 
 def bundled() -> list[Path]:

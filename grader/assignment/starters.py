@@ -7,8 +7,8 @@ from pathlib import Path
 from grader.assignment.imports import parse, source_of
 from grader.notebook.markers import strip_module, strip_notebook
 from grader.notebook.write import notebook_file
-from grader.submissions.choose import code_of
 from grader.submissions.files import describe
+from grader.submissions.references import code_of
 
 _PROMPT = re.compile(
     r"(?m)#.*\b(?:TODO|SOLUTION)\b"

@@ -1,14 +1,15 @@
-"""Turn one student's files into a Submission: the notebook, and what lies in its folder."""
+"""Turns one student's files into a Submission: the notebook, and the files that come with it."""
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from posixpath import basename
+from posixpath import basename, commonprefix
 
 from grader.notebook.model import Unreadable
-from grader.submissions.choose import choose_notebook
+from grader.submissions.choose import MAX_CANDIDATES, choose_notebook
 from grader.submissions.files import LINK, File, amount, inside, list_zip
 from grader.submissions.model import Submission
 from grader.submissions.names import folded, is_notebook, is_zip, printable, some, suffix
+from grader.submissions.references import Source, is_code, levels_up
 
 MAX_FILES = 1_000
 MAX_ZIP_MEMBERS = 50_000
@@ -26,9 +27,13 @@ def assemble(
         problem = zip_problems[0] if zip_problems else _no_notebook(candidates)
         return Submission(student=student, problem=printable(problem))
 
-    others = [file.path for file in candidates if is_notebook(file.path) and file is not notebook]
+    beside = files if any(file is notebook for file in files) else _same_zip(notebook, unzipped)
+    notebooks = [
+        Source(f, max_bytes) for f in candidates if is_notebook(f.path) and f is not notebook
+    ]
+    loaded = Source(notebook, max_bytes).with_loaded(notebooks[:MAX_CANDIDATES])
+    others = [source.file.path for source in notebooks if source not in loaded]
     choice = [f"Graded {notebook.path}, and not {some(sorted(others))}."] if others else []
-    beside = files if any(file is notebook for file in files) else unzipped
     try:
         submission = pack(student, notebook, beside, max_bytes)
     except Unreadable as error:
@@ -38,16 +43,25 @@ def assemble(
 
 
 def pack(student: str, notebook: File, files: Sequence[File], max_bytes: int) -> Submission:
-    """Read the notebook, and the files in its folder within another `max_bytes` in all."""
-    folder = notebook.path.removesuffix(basename(notebook.path))
+    """Read the notebook, and the files that come with it, within another `max_bytes` in all.
+
+    Those are the files in its folder, and all of `files` if its code reaches above that folder.
+    """
+    others = [file for file in files if file is not notebook]
+    root = _root(notebook, others, max_bytes)
+    folder = notebook.path.removesuffix(basename(notebook.path)).removeprefix(root)
     name = printable(basename(notebook.path)).replace("\\", "_")
-    if not _is_portable(name):
+    if not _is_portable(folder + name):
         name = "notebook.py" if suffix(name) == ".py" else "notebook.ipynb"
+    name = folder + name
     contents = {name: notebook.read(max_bytes)}
-    taken = {folded(name): "file"}
+    taken: dict[str, str] = {}
+    _take(name, taken)
     left_out: dict[str, list[str]] = {}
     room = max_bytes
-    for file in sorted(inside(folder, (f for f in files if f is not notebook)), key=_importance):
+    for file in sorted(
+        inside(root, others), key=lambda f: (not f.path.startswith(folder), _importance(f))
+    ):
         path = printable(file.path)
         reason: str | None
         if file.size > room or len(contents) > MAX_FILES:
@@ -67,6 +81,27 @@ def pack(student: str, notebook: File, files: Sequence[File], max_bytes: int) ->
         for reason, paths in left_out.items()
     ]
     return Submission(student=student, files=contents, notebook=name, notes=notes)
+
+
+def _root(notebook: File, others: Sequence[File], max_bytes: int) -> str:
+    """The folder whose files come along, with a slash at its end unless it is the top."""
+    folder = notebook.path.removesuffix(basename(notebook.path))
+    paths = [file.path for file in others if not file.refusal]
+    if all(path.startswith(folder) for path in paths):
+        return folder
+    modules = [f for f in others if f.path.startswith(folder) and is_code(f.path)]
+    sources = [Source(file, max_bytes) for file in modules[:MAX_CANDIDATES]]
+    program = Source(notebook, max_bytes).with_loaded(sources)
+    if not any(levels_up(source.code or "") for source in program):
+        return folder
+    common = commonprefix([folder, *paths])
+    root = common[: common.rfind("/") + 1]
+    below = folder.removeprefix(root)
+    return root if printable(below) == below and _is_portable(f"{below}notebook.ipynb") else folder
+
+
+def _same_zip(notebook: File, unzipped: Sequence[File]) -> list[File]:
+    return [file for file in unzipped if file.source is notebook.source]
 
 
 def _follow_links(files: Sequence[File]) -> list[File]:
@@ -103,7 +138,7 @@ def _no_notebook(files: Sequence[File]) -> str:
 
 
 def _importance(file: File) -> tuple[bool, int, str]:
-    """Modules, then small files; of `Data.csv` and `data.csv`, always the same one."""
+    """The order of files: modules, then small ones. Of `Data.csv` and `data.csv`, the latter."""
     return suffix(file.path) != ".py", file.size, file.path.swapcase()
 
 

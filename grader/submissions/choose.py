@@ -1,21 +1,19 @@
-"""Of several notebooks, find the one that answers the exercises."""
+"""Chooses, among a student's notebooks, the one that answers the exercises."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from operator import itemgetter
 from posixpath import basename
 from typing import NamedTuple
 
-from grader.notebook.model import Unreadable
-from grader.notebook.read import read_cells
 from grader.submissions.files import File
 from grader.submissions.names import is_notebook, may_be_export, stem
+from grader.submissions.references import Source, is_code, uses
 
 MAX_CANDIDATES = 50
 _MOST_READ = 4
-"""Times the limit on one notebook, in all: a small zip can hold fifty of the largest size."""
-_CELL_READ, _CODE_READ = 100_000, 1_000_000
+"""The most that is read, in notebooks of the largest size. A small zip can hold fifty of those."""
 
 # A returned release also holds the checks, where `name = Exercise(...)` is no answer.
 _DEFINITION = re.compile(
@@ -26,83 +24,87 @@ _RETURNS = re.compile(r"(?m)^[^#\n]*\b(?:return|yield)\b *(?!None\b|\.\.\.)[^\s#
 
 
 class Answers(NamedTuple):
-    """A guess from the text alone. It picks a file, and never gives a mark."""
+    """Counts of exercises, guessed from the text alone. They pick a file, and never give a mark."""
 
     written: int
     defined: int
-    """Counts the handout's stubs too."""
-
-
-def code_of(file: File, max_bytes: int) -> str | None:
-    """Enough of it to guess from. None when the file is unreadable."""
-    try:
-        cells = read_cells(file.path, file.read(max_bytes))
-    except Unreadable:
-        return None
-    return "\n".join(cell.source[:_CELL_READ] for cell in cells if cell.kind == "code")[:_CODE_READ]
+    """The exercises that are defined at all, if only by the handout's stubs."""
 
 
 def count_answers(code: str, names: Sequence[str]) -> Answers:
+    states = defined_answers(code, names)
+    return Answers(sum(states.values()), len(states))
+
+
+def defined_answers(code: str, names: Sequence[str]) -> dict[str, bool]:
+    """The exercises that `code` defines, and for each whether it is more than a stub."""
     written: dict[str, bool] = {}
     for definition, following in pairwise([*_DEFINITION.finditer(code), None]):
         if definition and (name := definition["name"] or definition["variable"]) in names:
             body = code[definition.end() : following.start() if following else None]
             written[name] = definition["keyword"] != "def" or bool(_RETURNS.search(body))
-    return Answers(sum(written.values()), len(written))
-
-
-def uses(code: str, path: str) -> bool:
-    """Whether `code` imports the module at `path`, or names that file in quotes."""
-    module = path.partition("/")[0].removesuffix(".py")
-    if f'{path}"' in code or f"{path}'" in code:
-        return "." in path
-    statement = rf"(?m)^ *(?:from|import|%run) [^\n]*\b{re.escape(module)}\b"
-    return path.endswith(".py") and module in code and bool(re.search(statement, code))
+    return written
 
 
 def choose_notebook(files: Sequence[File], names: Sequence[str], max_bytes: int) -> File | None:
+    """The file to grade: a notebook, or an exported script if no notebook leads to an answer."""
     ordered = sorted(files, key=_preference)
     notebooks = _candidates([file for file in ordered if is_notebook(file.path)], max_bytes)
     exports = _candidates([file for file in ordered if may_be_export(file.path)], max_bytes)
     if len(notebooks) == 1 and not exports:
-        return notebooks[0]
+        return notebooks[0].file
 
-    codes = [code_of(file, max_bytes) for file in notebooks]
-    merits = [_merit(code, names) for code in codes]
-    best = notebooks[merits.index(max(merits))] if notebooks else None
-    if any(written for written, _, _ in merits):
-        return best
+    loadable = [*notebooks, *(export for export in exports if is_code(export.file.path))]
+    programs = {notebook: notebook.with_loaded(loadable) for notebook in notebooks}
+    loaded = {source for program in programs.values() for source in program}
+    defined = {source: defined_answers(source.code or "", names) for source in loaded}
+    merits = {notebook: _merit(program, defined) for notebook, program in programs.items()}
+    # Where one notebook runs another, the one that is run is the helper. If it has more prose,
+    # it is the handout, and the other is a scratch notebook.
+    helpers = {
+        min(notebook, other, key=lambda n: (n.prose_length, n is notebook))
+        for notebook, (_, *rest) in programs.items()
+        for other in rest
+        if other in programs
+    }
+    best = max(notebooks, key=lambda n: (merits[n], n not in helpers), default=None)
+    if best and merits[best][0]:
+        return best.file
 
-    readable = [
-        (count_answers(code, names), file)
-        for file in exports
-        if (code := code_of(file, max_bytes)) is not None
-    ]
+    readable = [(count_answers(e.code, names), e) for e in exports if e.code is not None]
     answers, export = max(readable, key=itemgetter(0), default=(Answers(0, 0), None))
     if export and answers.written:
-        module = basename(export.path)
-        users = (f for f, code in zip(notebooks, codes, strict=True) if uses(code or "", module))
-        return next(users, export)
-    return best or (export if answers.defined or len(files) == 1 else None)
+        module = basename(export.file.path)
+        users = (n for n in notebooks if export in programs[n] or uses(n.code or "", module))
+        return next(users, export).file
+    chosen = best or (export if answers.defined or len(files) == 1 else None)
+    return chosen.file if chosen else None
 
 
-def _candidates(files: Sequence[File], max_bytes: int) -> list[File]:
+def _candidates(files: Sequence[File], max_bytes: int) -> list[Source]:
     room, chosen = _MOST_READ * max_bytes, []
     for file in files:
         cost = file.size if file.size <= max_bytes else 0  # a larger one is refused unread
         if cost <= room:
             room -= cost
-            chosen.append(file)
+            chosen.append(Source(file, max_bytes))
     return chosen[:MAX_CANDIDATES]
 
 
-def _merit(code: str | None, names: Sequence[str]) -> tuple[int, bool, int]:
-    """A damaged notebook beats an untouched handout, so that nobody gets a silent zero."""
-    written, defined = count_answers(code or "", names)
-    return written, code is None, defined
+def _merit(
+    program: Sequence[Source], answers: Mapping[Source, dict[str, bool]]
+) -> tuple[int, bool, int]:
+    """How well a notebook, with the files that it loads, answers the exercises.
+
+    A damaged notebook beats an untouched handout, so that nobody gets a silent zero.
+    """
+    states: dict[str, bool] = {}
+    for source in reversed(program):
+        states |= answers[source]
+    return sum(states.values()), program[0].code is None, len(states)
 
 
 def _preference(file: File) -> tuple[int, int, str]:
-    """Among equals: the shallowest, then the last download (`hw1 (2)`, `hw1-2`)."""
+    """The order among equals: the shallowest, then the last download (`hw1 (2)`, `hw1-2`)."""
     copy = re.search(r"(?:\((\d{1,4})\)|-(\d{1,4}))$", stem(file.path))
     return file.path.count("/"), -int(copy[1] or copy[2]) if copy else 0, file.path

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.errors import UsageError
 from grader.notebook.model import Unreadable
@@ -53,6 +54,7 @@ def find_submissions(
     names: Sequence[str],
     max_bytes: int,
     ignore: Sequence[Path] = (),
+    zone: tzinfo | None = None,
 ) -> list[Entry]:
     """One entry a student, sorted by id. Zips are read in place."""
     for path in paths:
@@ -60,7 +62,8 @@ def find_submissions(
             raise UsageError(f"{path} does not exist.")
         if len(paths) == 1 and _holds_results(path):
             raise UsageError(f"{path} holds results, not submissions.")
-    found = _find_attempts(paths, assignment, names, max_bytes, {path.resolve() for path in ignore})
+    layout = Layout(assignment=assignment, names=names, max_bytes=max_bytes, zone=zone)
+    found = _find_attempts(paths, layout, {path.resolve() for path in ignore})
 
     by_student = defaultdict(list)
     for position, attempt in enumerate(found):
@@ -93,11 +96,7 @@ def find_submissions(
 
 
 def _find_attempts(
-    paths: Sequence[Path],
-    assignment: str,
-    names: Sequence[str],
-    max_bytes: int,
-    ignore: Collection[Path],
+    paths: Sequence[Path], layout: Layout, ignore: Collection[Path]
 ) -> Iterator[Attempt]:
     # A shell's `download/*` names one by one what an LMS named as a set.
     loose: dict[Path, list[File]] = defaultdict(list)
@@ -128,8 +127,8 @@ def _find_attempts(
             origin = f"{folder.as_posix()}/{file.path}"
             yield Attempt(student=stem(file.path), origin=origin, files=[file])
 
-    handouts = {assignment.lower(), *_shared_stems(listings.values())}
-    layout = Layout(assignment=assignment, names=names, max_bytes=max_bytes, handouts=handouts)
+    handouts = {layout.assignment.lower(), *_shared_stems(listings.values())}
+    layout = replace(layout, handouts=handouts)
     for path, files in listings.items():
         name = path.name if path.is_dir() else path.stem
         attempts = layout.attempts(path.as_posix(), name, files, cloned=(path / ".git").exists())

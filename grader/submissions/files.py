@@ -132,7 +132,11 @@ def _member(source: Path | bytes, member: ZipInfo) -> File:
         with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
             name = name.encode("cp437").decode()
     if len(name) > _LONGEST_PATH:  # a zip allows 65,535, and work on a path grows with its square
-        return File(name[:_LONGEST_PATH].rstrip("/"), refusal="has a name that cannot be used")
+        return File(
+            name[:_LONGEST_PATH].rstrip("/"),
+            source=source,
+            refusal="has a name that cannot be used",
+        )
     name = name.replace("\\", "/")
     path = re.sub(r"(^|(?<=/))(\.?/)+", "", name)
     refusal = None

@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
-from posixpath import basename
+from datetime import datetime, tzinfo
+from posixpath import basename, dirname
 
 from msgspec import Struct
 
 from grader.notebook.model import Unreadable
 from grader.submissions.attempt import Attempt
-from grader.submissions.choose import code_of, count_answers, uses
+from grader.submissions.choose import count_answers
+from grader.submissions.dates import read_timestamp
 from grader.submissions.files import LINK, File, inside, list_zip
 from grader.submissions.lms import read_download
 from grader.submissions.names import is_notebook, is_zip, may_be_export, original_stem, stem, suffix
+from grader.submissions.references import code_of, uses
 
 _HANDED_IN_BY_MISTAKE = (".pdf", ".html", ".docx", ".rar", ".7z")
 
@@ -21,8 +23,10 @@ class Layout(Struct, frozen=True, kw_only=True):
     assignment: str
     names: Sequence[str]
     max_bytes: int
-    handouts: Collection[str]
+    handouts: Collection[str] = ()
     """Stems that name the assignment and not a student."""
+    zone: tzinfo | None
+    """The course's time zone, which says what an abbreviation such as CST means."""
 
     def attempts(
         self, origin: str, name: str, files: Sequence[File], *, cloned: bool = False
@@ -74,14 +78,16 @@ class Layout(Struct, frozen=True, kw_only=True):
             attempt = Attempt(student=student, origin=f"{origin}/{student}", files=files)
             if len(ours) == 1 and not any(is_notebook(file.path) for file in _split(files)[0]):
                 attempt.files = inside(f"{next(iter(ours))}/", files)
-                attempt.submitted = _timestamp(attempt.files)
+                attempt.submitted = _timestamp(attempt.files, self.zone)
             yield attempt
 
     def _is_one_student(
         self, loose: Sequence[File], files: Sequence[File], *, cloned: bool
     ) -> bool:
-        """A class of one keeps its notebook's stem as the id, so this needs a sign."""
+        """Whether a folder shows that it is one student's, and not a class of one."""
         notebooks = [file for file in loose if is_notebook(file.path)]
+        if not notebooks and self._reads_sibling_folder(files):
+            return True
         if not (notebooks or cloned) or self._holds_several_works(notebooks):
             return False
         code = "\n".join(code_of(file, self.max_bytes) or "" for file in notebooks)
@@ -89,6 +95,16 @@ class Layout(Struct, frozen=True, kw_only=True):
         named_as_handout = any(original_stem(file.path) in self.handouts for file in notebooks)
         others = [file for file in files if is_notebook(file.path) or file.path not in used]
         return bool(cloned or named_as_handout or used) and not self._holds_several_works(others)
+
+    def _reads_sibling_folder(self, files: Sequence[File]) -> bool:
+        """Whether all notebooks lie in one folder, and name a file in another: `../data/k.csv`."""
+        notebooks = [file for file in files if is_notebook(file.path)]
+        if len({dirname(file.path) for file in notebooks}) != 1:
+            return False
+        code = "\n".join(code_of(file, self.max_bytes) or "" for file in notebooks)
+        up = "../" * notebooks[0].path.count("/")
+        named = any(uses(code, up + file.path) for file in files if not file.is_folder)
+        return named and not self._holds_several_works(files)
 
     def _is_handed_in(self, file: File) -> bool:
         if is_notebook(file.path) or is_zip(file.path) or file.refusal == LINK:
@@ -140,10 +156,10 @@ def _directness(file: File) -> int:
     return 1 if may_be_export(file.path) else 2
 
 
-def _timestamp(files: Sequence[File]) -> datetime | None:
-    """nbgrader's `2026-09-30 20:30:10.123456 UTC`."""
+def _timestamp(files: Sequence[File], zone: tzinfo | None) -> datetime | None:
+    """The time in nbgrader's `timestamp.txt`, such as `2026-09-30 20:30:10.123456 UTC`."""
     try:
         [stamp] = [file for file in files if file.path == "timestamp.txt"]
-        return datetime.fromisoformat(stamp.read(100).decode().strip().replace(" UTC", "Z"))
+        return read_timestamp(stamp.read(100).decode("utf-8-sig"), zone)
     except (Unreadable, ValueError):
         return None

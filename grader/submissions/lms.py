@@ -9,6 +9,7 @@ from datetime import datetime
 
 from grader.notebook.model import Unreadable
 from grader.submissions.attempt import Attempt, Lms
+from grader.submissions.dates import read_timestamp
 from grader.submissions.files import File
 from grader.submissions.names import is_notebook, suffix
 
@@ -35,7 +36,6 @@ _PATTERNS: dict[Lms, re.Pattern[str]] = {
     ),
 }
 _VERSION = re.compile(r"-\d+(?=\.\w+$)")
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 Named = Sequence[tuple[re.Match[str], File]]
 
@@ -75,20 +75,10 @@ def _brightspace(named: Named) -> Iterator[Attempt]:
 
 
 def _brightspace_time(text: str) -> datetime | None:
-    """`Nov 26, 2025 933 PM` or `26 November 2025 2133`: a file name cannot hold the colon."""
-    match = re.fullmatch(
-        r"(?:(\d\d?) )?([a-z]{3})[a-z.]*(?: (\d\d?))?,? (\d{4}),? (\d\d?)[_:.]?(\d\d)\s?([ap]m)?",
-        text.strip().lower(),
-    )
-    if not match:
-        return None
-    day_before, month, day_after, year, hour, minute, half = match.groups()
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    try:
-        day = int(day_before or day_after or 0)
-        return datetime(int(year), _MONTHS.index(month) + 1, day, hours, int(minute))
-    except ValueError:
-        return None
+    """The time in `Nov 26, 2025 933 PM`, whose colon a file name cannot hold."""
+    clock = r"(?i)(?<=\d{4}),? (\d\d?)[_:.]?(\d\d)\s?([ap]m)?$"
+    written, count = re.subn(clock, r" \1:\2 \3", text.strip())
+    return read_timestamp(written) if count else None
 
 
 def _blackboard(named: Named) -> Iterator[Attempt]:

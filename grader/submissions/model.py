@@ -7,11 +7,11 @@ from msgspec import Struct, msgpack
 
 class Submission(Struct, frozen=True, kw_only=True):
     student: str
-    """Unique in its class whatever the letter case, and safe as a file name."""
+    """An id that is unique in its class whatever the letter case, and safe as a file name."""
     files: dict[str, bytes] = {}
     """The student's own files by relative POSIX path, the notebook among them."""
     notebook: str | None = None
-    """Which of `files` is graded. None when there is none, and `problem` says why."""
+    """The path in `files` that is graded. None when there is none, and `problem` says why."""
     problem: str | None = None
     notes: list[str] = []
     """What the student should know about the choice of files."""
