@@ -48,13 +48,14 @@ class Manifest:
             self.handout = self.notebooks[0]
 
         if self.setup:
+            self._refuse_secrets("setup", [self.setup])
             data |= (
                 self._refuse_secrets("setup", needed(folder, [source_of(self.setup)])) - starters
             )
         if not is_release:
             data -= self._hidden_only(data - {folder / name for name in settings.data}, starters)
         if settings.starter is None:
-            starters = {path for path in data if is_unfinished(path, list(exercises))}
+            starters = {path for path in data if is_unfinished(path, exercises)}
         self.starters = sorted(starters)
         """The files that students finish. Their own version counts."""
         self.data = sorted(data - starters)
@@ -141,7 +142,7 @@ class Manifest:
 
     def _refuse_secrets(self, setting: str, files: Collection[Path]) -> set[Path]:
         for file in sorted(files):
-            top = file.relative_to(self.folder).parts[0]
+            top = self.name(file).partition("/")[0]
             is_check = file.suffix == ".py" and top.removesuffix(".py") in (CHECKS, HIDDEN)
             if is_check or file.resolve() == self.solution:
                 raise UsageError(

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from grader.assignment.imports import parse, source_of
@@ -18,17 +19,20 @@ _PROMPT = re.compile(
 _BLANK_BODY = re.compile(r"pass|\.\.\.|return(?: None| \.\.\.)?|")
 
 
-def is_unfinished(path: Path, exercises: list[str]) -> bool:
+def is_unfinished(path: Path, exercises: Collection[str]) -> bool:
     """Whether a module or notebook has a blank to fill in, or defines an exercise."""
     if path.suffix not in (".py", ".ipynb"):
         return False
     file = describe(path.resolve(), path.name)
     code = source_of(path) if path.suffix == ".py" else code_of(file, file.size) or ""
+    return has_blank(code, exercises)
+
+
+def has_blank(code: str, exercises: Collection[str]) -> bool:
+    """Whether `code` has a prompt or a stub, or defines an exercise."""
     body = parse(code).body
-    return (
-        bool(_PROMPT.search(code))
-        or any(getattr(node, "name", None) in exercises for node in body)
-        or any(map(_is_stub, body))
+    return bool(_PROMPT.search(code)) or any(
+        _is_stub(node) or not _bound_by(node).isdisjoint(exercises) for node in body
     )
 
 
@@ -41,6 +45,15 @@ def without_solutions(path: Path) -> bytes:
     text = data.decode(errors="surrogateescape").replace("\r\n", "\n")
     cut = strip_module(str(path), text)
     return data if cut == text else cut.encode(errors="surrogateescape")
+
+
+def _bound_by(node: ast.stmt) -> set[str]:
+    match node:
+        case ast.FunctionDef(name) | ast.ClassDef(name):
+            return {name}
+        case ast.Assign(targets):
+            return {n.id for target in targets for n in ast.walk(target) if isinstance(n, ast.Name)}
+    return set()
 
 
 def _is_stub(node: ast.stmt) -> bool:

@@ -55,6 +55,7 @@ class Run:
             names=self.assignment.names,
             max_bytes=self.assignment.settings.limits.notebook_bytes,
             ignore=[self.out],
+            zone=self.assignment.settings.zone,
         )
         named = {entry.student for entry in entries}
         with Results.lock(self.out):

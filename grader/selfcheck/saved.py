@@ -46,8 +46,10 @@ def check_saved(
     assignment = load_assignment(folder)
     limit = assignment.settings.limits.notebook_bytes
     # Among the files of a folder or a zip, the exercises' names decide which one is graded.
-    if limit != usual_limit or path.is_dir() or is_zip(path.name):
-        work = load_own(path, names=assignment.names, max_bytes=limit)
+    # A notebook that reaches above its folder must not find the assignment there.
+    if limit != usual_limit or path.is_dir() or is_zip(path.name) or "/" in (work.notebook or ""):
+        secret = [] if assignment.recording else [assignment.folder]
+        work = load_own(path, names=assignment.names, max_bytes=limit, ignore=secret)
     seed = fresh_seed() if seed is None else seed
     job = Job(assignment.folder, seed, tuple(only), confinement="if possible")
     return grade_one(job, assignment, launcher, work)

@@ -1,4 +1,4 @@
-"""The untouched handout, as `grade release` makes it, must earn nothing."""
+"""The untouched handout, as `grade release` makes it, must earn nothing and must run."""
 
 from grader.assignment.handout import handout
 from grader.assignment.settings import SETTINGS_FILE
@@ -6,6 +6,7 @@ from grader.grading.judge import Judge
 from grader.notebook.model import Unreadable
 from grader.notebook.read import read_cells
 from grader.verify.findings import Finding, Stage
+from grader.verify.given_code import broken_given_lines
 from grader.verify.trivial_answers import unearned
 
 
@@ -18,7 +19,7 @@ def try_handout(judge: Judge) -> Stage:
     except Unreadable as error:
         return Stage(1, [Finding("weakness", "the handout", str(error))])
     report = judge.grade_cells(cells, {})
-    findings = []
+    findings = broken_given_lines(judge, cells, report)
     for result in report.exercises:
         if result.score == result.max_score:
             text = "earns full marks. Take the answer out of it, or add a check that it fails."
