@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST ?= .venv-lowest
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m compileall -q grader
@@ -12,6 +13,11 @@ demo: $(VENV)/.installed
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q grader
 	$(BIN)/pytest -n auto --dist loadfile
+
+# Needs Python 3.11, the oldest supported: the oldest libraries have no wheels for later ones.
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m compileall -q grader
+	$(LOWEST)/bin/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -35,3 +41,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.installed
+
+# Each "name>=version" of pyproject.toml is pinned to that version.
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '"[A-Za-z0-9_-]+>=[0-9.]+' $< | sed 's/"//; s/>=/==/' > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[test]'
+	touch $@

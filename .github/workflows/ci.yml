@@ -15,9 +15,14 @@ jobs:
       matrix:
         os: [ubuntu-latest]
         python: ["3.11", "3.12", "3.13", "3.14"]
+        libraries: [newest]
         include:
           - os: macos-latest
             python: "3.13"
+            libraries: newest
+          - os: ubuntu-latest
+            python: "3.11"
+            libraries: lowest
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -28,4 +33,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: bash .ci/run
+      - run: bash .ci/run ${{ matrix.libraries }}

@@ -1,16 +1,15 @@
-"""Hands in to a service. It needs none of the service's own libraries."""
+"""The client behind `grade submit`. It needs none of the service's own libraries."""
 
 import re
-import secrets
+import ssl
 import time
 from collections.abc import Sequence
-from http.client import HTTPException
 from pathlib import Path
 from typing import TypeVar
-from urllib.error import HTTPError
-from urllib.parse import quote
-from urllib.request import Request, urlopen
+from urllib.parse import quote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import httpx
 import msgspec
 
 from grader.errors import GraderError, UsageError
@@ -37,7 +36,7 @@ class Client:
         self._start = self._root + quote(parts["assignment"] or "", safe="/%")
 
     def hand_in(self, path: Path, assignment: str | None) -> tuple[str, Progress]:
-        """The assignment's name, and the receipt."""
+        """Upload the file at `path`, and return the assignment's name and the receipt."""
         if not path.is_file():
             raise UsageError(f"{path} is not a file. Name your notebook, or a zip that holds it.")
         try:
@@ -54,7 +53,7 @@ class Client:
             raise GraderError(f"{error} Open your link to see whether it arrived.") from None
 
     def report(self, assignment: str, number: int) -> Report:
-        """Waits for it, also while the service restarts."""
+        """Wait for an attempt's report, also while the service restarts."""
         failures = 0
         while True:
             try:
@@ -71,7 +70,7 @@ class Client:
 
 
 def _choose(offers: Sequence[Offer], assignment: str | None, path: Path) -> Offer:
-    """A wrong guess would use up an attempt, so only an exact name decides."""
+    """The assignment meant. Only an exact name decides, as a wrong guess costs an attempt."""
     named = [offer for offer in offers if offer.name == (assignment or path.stem)]
     if named or (len(offers) == 1 and assignment is None):
         return (named or offers)[0]
@@ -80,29 +79,41 @@ def _choose(offers: Sequence[Offer], assignment: str | None, path: Path) -> Offe
 
 
 def _ask(url: str, answer: type[T], upload: Path | None = None) -> T:
-    request = Request(url, headers={"Accept": "application/json"})
-    if upload:
-        boundary = secrets.token_hex(16)
-        name = re.sub(r'["\\]', "_", printable(upload.name))
-        part = f'Content-Disposition: form-data; name="{UPLOAD_FIELD}"; filename="{name}"'
-        head, tail = f"--{boundary}\r\n{part}\r\n\r\n", f"\r\n--{boundary}--\r\n"
-        request.data = head.encode() + upload.read_bytes() + tail.encode()
-        request.add_header("Content-Type", f"multipart/form-data; boundary={boundary}")
+    """GET `url`, or POST `upload` to it, and decode the answer."""
+    files = {UPLOAD_FIELD: (printable(upload.name), upload.read_bytes())} if upload else None
     try:
-        with urlopen(request, timeout=120) as response:
-            return msgspec.json.decode(response.read(), type=answer)
-    except HTTPError as error:
-        with error:
-            raise _refusal(error) from None
-    except (OSError, HTTPException) as error:
+        response = httpx.request(
+            "POST" if upload else "GET",
+            url,
+            files=files,
+            headers={"Accept": "application/json"},
+            timeout=120,
+            follow_redirects=True,
+            verify=ssl.create_default_context(),  # the system's store has a campus's own authority
+            proxy=_proxy_for(url),
+            trust_env=False,
+        )
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise Unreachable(f"The service did not answer ({error}).") from None
+    if not response.is_success:
+        raise _refusal(response)
+    try:
+        return msgspec.json.decode(response.content, type=answer)
     except ValueError:
         raise Unreachable("What answered is not a `grade` service.") from None
 
 
-def _refusal(error: HTTPError) -> Exception:
+def _proxy_for(url: str) -> str | None:
+    """The system's HTTP proxy. httpx's own choice fails wherever ALL_PROXY names a SOCKS proxy."""
+    parts = urlsplit(url)
+    proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _refusal(response: httpx.Response) -> Exception:
     try:
-        problem = msgspec.json.decode(error.read(), type=Problem)
+        problem = msgspec.json.decode(response.content, type=Problem)
     except ValueError:  # from a proxy
-        return Unreachable(f"The server answered {error.code} {printable(error.reason)}.")
-    return (UsageError if error.code < 500 else GraderError)(printable(problem.error))
+        reason = printable(response.reason_phrase)
+        return Unreachable(f"The server answered {response.status_code} {reason}.")
+    return (UsageError if response.status_code < 500 else GraderError)(printable(problem.error))
