@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from grader.assignment.signature import Signature
 from grader.notebook.model import Cell
+from grader.notebook.names import scan_definitions
 from grader.notebook.syntax import LARGEST_PARSED, parse_cell
 from grader.protocol.messages import Definition, Raised
 from grader.sandbox.session import CellOutcome
@@ -17,7 +18,6 @@ _CONFINEMENT = (
     " files outside its own folder."
 )
 _MAX_NOTES = 30
-_DEFINITION = re.compile(r"^[ \t]*(?:def|class|import(?: .* as)?|from .* import) +(\w+)", re.M)
 
 
 class Outline:
@@ -30,7 +30,8 @@ class Outline:
         for number, outcome in outcomes.items():
             names = outcome.done.binds if outcome.done else []
             # A cell that did not parse, or took its process with it, is known only as text.
-            for name in dict.fromkeys(names or _DEFINITION.findall(cells[number - 1].source)):
+            scanned = (d.name for d in scan_definitions(cells[number - 1].source) if d.keyword)
+            for name in dict.fromkeys(names or scanned):
                 self._binders[name].append(number)
 
     def cell_of(self, name: str) -> int | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from grader.assignment.handout import handout_code
 from grader.assignment.load import Assignment
 from grader.grading.notes import Outline
-from grader.kernel.describe import bindings
+from grader.notebook.names import bindings
 from grader.notebook.syntax import LARGEST_PARSED, parse_cell
 
 

@@ -119,30 +119,3 @@ def _is_stub(function: ast.FunctionDef) -> bool:
             case _:
                 return False
     return True
-
-
-def bindings(statements: list[ast.stmt]) -> Iterator[tuple[str, bool]]:
-    """The global names that `statements` assign, and whether each is a function or a class.
-
-    `*numpy` stands for `from numpy import *`.
-    """
-    for node in statements:
-        match node:
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                yield node.name, True
-            case ast.Import() | ast.ImportFrom():
-                for alias in node.names:
-                    star = f"*{getattr(node, 'module', '')}" if alias.name == "*" else None
-                    yield star or alias.asname or alias.name.partition(".")[0], False
-            case ast.Expr(
-                ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("pylab"), *_])
-            ):
-                yield from (("*matplotlib.pylab", False), ("*numpy", False))
-            case ast.Assign() | ast.AnnAssign():
-                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                    for name in ast.walk(target):
-                        if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
-                            yield name.id, False
-            case _:
-                for block in ("body", "orelse", "finalbody"):
-                    yield from ((name, False) for name, _ in bindings(getattr(node, block, [])))

@@ -13,6 +13,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from grader.kernel import describe
+from grader.notebook.names import bindings
 from grader.protocol.messages import MAX_NAMES, CellDone, RunCell
 
 _MAYBE_MAGIC = re.compile(r"[%!?]|\A\s|^\s*([,;/]|>>>|In \[)", re.MULTILINE)
@@ -63,7 +64,7 @@ class Shell(InteractiveShell):
 
         error = result.error_before_exec or result.error_in_exec or self._swallowed
         self._swallowed = None
-        names = list(describe.bindings(self._statements))[:MAX_NAMES]
+        names = list(bindings(self._statements))[:MAX_NAMES]
         return CellDone(
             None if error is None else describe.exception(error, self.user_ns),
             [describe.clip(name) for name, _ in names],

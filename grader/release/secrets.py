@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from grader.assignment.imports import parse, source_of
 from grader.assignment.load import Assignment
 from grader.notebook.markers import strip_notebook
+from grader.notebook.names import changed_names
 from grader.notebook.syntax import DEFINITIONS
 
 _ADDS_A_CHECK = {"check", "compare", "matches_solution", "example", "raises", "keeps_input"}
@@ -37,7 +38,7 @@ def solution_secrets(assignment: Assignment, given: Iterable[str]) -> Iterator[S
 
     names = list(assignment.names)
     for name in names:  # grows as helpers are found
-        own = [(node, source) for node, source in statements if _shapes(node, name)]
+        own = [(node, source) for node, source in statements if name in changed_names(node)]
         used = {word for node, _ in own for word in _words(node, name)}
         names += sorted(used & helpers - set(names))
         what = f"the solution's `{name}`"
@@ -65,22 +66,6 @@ def hidden_secrets(assignment: Assignment) -> Iterator[Secret]:
             if any(isinstance(f, ast.Attribute) and f.attr in _ADDS_A_CHECK for f in calls):
                 what = f"a hidden check ({path.name}, line {node.lineno})"
                 yield Secret(what, _lines([node], source), is_check=True)
-
-
-def _shapes(node: ast.stmt, name: str) -> bool:
-    """Whether the statement has a part in making `name` what it is."""
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            return node.name == name
-        case ast.ImportFrom(names=aliases):
-            return any(alias.asname == name for alias in aliases)
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner)))):
-            return owner == name
-    return any(
-        re.match(rf"{name}\b", ast.unparse(target))
-        for target in ast.walk(node)
-        if isinstance(getattr(target, "ctx", None), ast.Store)
-    )
 
 
 def _words(node: ast.stmt, name: str) -> Iterator[str]:

@@ -1,21 +1,23 @@
-"""Which assignment a student means, when they do not say."""
+"""Guess which assignment a student means, when they do not say."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from grader.assignment.settings import SETTINGS_FILE, bundled, read_settings
 from grader.errors import UsageError
 from grader.notebook.model import Cell
+from grader.notebook.names import scan_definitions
 from grader.notebook.read import read_cells
 
 
 def defined_in(cells: Sequence[Cell]) -> set[str]:
-    return {name for c in cells for name in re.findall(r"\b(?:def|class) +(\w+)", c.source)}
+    """The functions and classes that `cells` define."""
+    found = (definition for cell in cells for definition in scan_definitions(cell.source))
+    return {definition.name for definition in found if definition.keyword in ("def", "class")}
 
 
 def guess_assignment(folder: Path, defined: Collection[str], file_name: str = "") -> Path:
-    """The one in or above `folder`; else the bundled one whose handout has most of `defined`."""
+    """The assignment in or above `folder`, else the bundled one that has most of `defined`."""
     for candidate in (folder.resolve(), *folder.resolve().parents):
         if (candidate / SETTINGS_FILE).is_file():
             return candidate

@@ -19,9 +19,9 @@ from grader.grading.notes import Outline
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
 from grader.grading.trial import GradingContext
-from grader.kernel.describe import bindings
 from grader.kernel.namespace import Namespace
 from grader.notebook.model import Cell
+from grader.notebook.names import bindings
 from grader.notebook.syntax import parse_cell
 from grader.protocol import messages as m
 from grader.report.terminal import exercise_lines, unseen_lines

@@ -7,6 +7,7 @@ from operator import itemgetter
 from posixpath import basename
 from typing import NamedTuple
 
+from grader.notebook.names import scan_definitions
 from grader.submissions.files import File
 from grader.submissions.names import is_notebook, may_be_export, stem
 from grader.submissions.references import Source, is_code, uses
@@ -16,10 +17,7 @@ _MOST_READ = 4
 """The most that is read, in notebooks of the largest size. A small zip can hold fifty of those."""
 
 # A returned release also holds the checks, where `name = Exercise(...)` is no answer.
-_DEFINITION = re.compile(
-    r"(?m)^(?:(?:async )?(?P<keyword>def|class) +(?P<name>\w+)"
-    r"|(?P<variable>\w+) *=(?!=|[\s(]*(?:\w+\.)?Exercise\())"
-)
+_EXERCISE = re.compile(r"[\s(]*(?:\w+\.)?Exercise\(")
 _RETURNS = re.compile(r"(?m)^[^#\n]*\b(?:return|yield)\b *(?!None\b|\.\.\.)[^\s#]")
 
 
@@ -39,10 +37,14 @@ def count_answers(code: str, names: Sequence[str]) -> Answers:
 def defined_answers(code: str, names: Sequence[str]) -> dict[str, bool]:
     """The exercises that `code` defines, and for each whether it is more than a stub."""
     written: dict[str, bool] = {}
-    for definition, following in pairwise([*_DEFINITION.finditer(code), None]):
-        if definition and (name := definition["name"] or definition["variable"]) in names:
-            body = code[definition.end() : following.start() if following else None]
-            written[name] = definition["keyword"] != "def" or bool(_RETURNS.search(body))
+    found = [d for d in scan_definitions(code) if d.is_top_level and d.keyword != "import"]
+    for definition, following in pairwise([*found, None]):
+        if definition and definition.name in names:
+            body = code[definition.end : following.start if following else None]
+            if definition.keyword or not _EXERCISE.match(body):
+                written[definition.name] = definition.keyword != "def" or bool(
+                    _RETURNS.search(body)
+                )
     return written
 
 

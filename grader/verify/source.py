@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from grader.assignment.load import Assignment
+from grader.notebook.names import changed_names
 from grader.notebook.syntax import DEFINITIONS, parse_cell
 
 IMPORTS = (ast.Import, ast.ImportFrom)
@@ -45,7 +46,7 @@ class Statement:
     @cached_property
     def binds(self) -> set[str]:
         """The global names that it sets or may change."""
-        return set(_bound(self.node))
+        return set(changed_names(self.node))
 
     @cached_property
     def reads(self) -> set[str]:
@@ -131,30 +132,6 @@ def _modules(statement: Statement) -> Iterator[str]:
             for alias in node.names:
                 parts = [*base, *alias.name.split(".")]
                 yield from (".".join(parts[: k + 1]) for k in range(len(parts)))
-
-
-def _bound(node: ast.AST) -> Iterator[str]:
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            yield node.name
-        case ast.alias(name, alias):
-            yield alias or name.partition(".")[0]
-        case ast.Name(name, ast.Store()):
-            yield name
-        case (
-            ast.Subscript(owner, ctx=ast.Store())
-            | ast.Attribute(owner, ctx=ast.Store())
-            | ast.Expr(ast.Call(ast.Attribute(owner)))
-        ):
-            while isinstance(owner, ast.Subscript | ast.Attribute):
-                owner = owner.value
-            if isinstance(owner, ast.Name):
-                yield owner.id
-        case ast.comprehension() | ast.Lambda():
-            pass
-        case _:
-            for child in ast.iter_child_nodes(node):
-                yield from _bound(child)
 
 
 def _read(node: ast.AST) -> set[str]:
