@@ -48,7 +48,7 @@ class Service:
         self.process.wait()
 
     def rest(self) -> None:
-        """Until it has drawn its cases ahead, or for two minutes."""
+        """Wait until the service has drawn its cases ahead, or for two minutes."""
         for _ in range(240):
             before = self.cpu_seconds()
             time.sleep(0.5)
@@ -56,13 +56,14 @@ class Service:
                 return
 
     def cpu_seconds(self) -> float:
-        """Of the server and its workers, without the notebooks."""
+        """The processor time of the server and its workers, without the notebooks."""
         server = psutil.Process(self.process.pid)
         return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children()))
 
     def attempts(self) -> tuple[int, int]:
-        """How many it holds, and how many of those are not graded."""
-        with closing(sqlite3.connect(self.folder / "grade-data" / "service.sqlite3")) as db:
+        """How many attempts the service holds, and how many of those are not graded."""
+        store = self.folder / "grade-data/results/projections/.grade-results/store.sqlite3"
+        with closing(sqlite3.connect(store)) as db:
             count, waiting = db.execute(
                 "SELECT count(*), total(is_waiting) FROM attempts"
             ).fetchone()
@@ -78,7 +79,7 @@ class Outcome(NamedTuple):
 
 
 def hand_in(link: str, notebook: Path, at: float) -> Outcome:
-    """As `grade submit` does, trying again while the service is down."""
+    """Upload as `grade submit` does, trying again while the service is down."""
     time.sleep(max(at - time.monotonic(), 0))
     client = Client(link)
     for retries in range(120):

@@ -9,7 +9,9 @@ from grader.errors import UsageError
 @click.command("export", short_help="Export final grades, into your gradebook if you like.")
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.option("--to", type=click.Path(dir_okay=False, path_type=Path), help="The file to write.")
-@click.option("--gradebook", type=options.PATH, metavar="FILE", help="As downloaded from the LMS.")
+@click.option(
+    "--gradebook", type=options.PATH, metavar="FILE", help="A gradebook, as the LMS gave it."
+)
 @click.option("--id-column", metavar="TITLE", help="The gradebook's column of student ids.")
 @click.option("--grade-column", metavar="TITLE", help="The gradebook's column to fill in.")
 @click.option("--partial", is_flag=True, help="Count unmarked questions and unreadable work as 0.")
@@ -25,9 +27,9 @@ def command(
 ) -> None:
     """Write the final grades in DIR into a copy of your gradebook, or as plain CSV."""
     from grader.course.export import export_grades, require_destination
+    from grader.course.files import write_atomically
     from grader.course.results import Results
     from grader.course.scripts import export_code
-    from grader.course.storage import write_atomically
 
     if to is None and (gradebook or not code):
         raise UsageError("Say where to write: --to FILE for grades, or --code FOLDER for code.")

@@ -28,5 +28,7 @@ def command(folder: Path) -> None:
     click.echo(f"For you only: {folder / CLASS_PAGE}")
     if waiting := sum(bool(student.unmarked) for student in overview.students):
         click.echo(f"Marks are still missing on {plural(waiting, 'page')}.", err=True)
-    if results.course.unfinished:
+    for notice in results.store.take_notices():
+        click.echo(notice, err=True)
+    if results.info.unfinished:
         click.echo("`grade run` has not finished, so pages may be missing or old.", err=True)

@@ -9,7 +9,14 @@ from grader.cli import options
 @click.command("run", short_help="Grade a class: notebooks, folders or zips.")
 @click.argument("assignment")
 @click.argument("submissions", nargs=-1, required=True, type=options.PATH)
-@click.option("--out", type=options.PATH, default="results", show_default=True, metavar="DIR")
+@click.option(
+    "--out",
+    type=options.PATH,
+    default="results",
+    show_default=True,
+    metavar="DIR",
+    help="The results folder.",
+)
 @options.seed
 @options.jobs
 @click.option("--cluster", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")

@@ -14,22 +14,43 @@ from grader.cli import options
 )
 @click.argument("assignments", metavar="ASSIGNMENT...", nargs=-1, required=True)
 @click.option(
-    "--roster", type=options.PATH, required=True, metavar="FILE", help="A CSV of students."
+    "--roster", type=options.PATH, required=True, metavar="FILE", help="A CSV file of students."
 )
 @click.option(
-    "--links", type=options.PATH, default="links.csv", metavar="FILE", help="Gets new links."
+    "--links",
+    type=options.PATH,
+    default="links.csv",
+    metavar="FILE",
+    help="The file that new links go to.",
 )
 @click.option(
-    "--data", type=options.PATH, default="grade-data", metavar="DIR", help="Keeps all work."
+    "--data",
+    type=options.PATH,
+    default="grade-data",
+    metavar="DIR",
+    help="The folder for accounts, attempts and marks.",
 )
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes any."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="N",
+    help="The port to listen on. 0 takes any free one.",
 )
-@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen.")
-@click.option("--url", metavar="URL", help="Where students reach it, if that is through a proxy.")
-@click.option("--revoke", multiple=True, metavar="ID", help="Replace this link, or `instructor`'s.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on.")
+@click.option("--url", metavar="URL", help="The address that students use, if there is a proxy.")
 @click.option(
-    "--max-mib", type=click.IntRange(1, 900), default=20, metavar="N", help="Of an upload."
+    "--revoke",
+    multiple=True,
+    metavar="ID",
+    help="Replace this student's link, or yours with `instructor`.",
+)
+@click.option(
+    "--max-mib",
+    type=click.IntRange(1, 900),
+    default=20,
+    metavar="N",
+    help="The largest upload accepted, in MiB.",
 )
 @options.jobs
 @options.no_sandbox

@@ -16,7 +16,7 @@ from grader.cli import options
     show_envvar=True,
     help="Your private link.",
 )
-@click.option("--assignment", metavar="NAME", help="Which one, if the course has several.")
+@click.option("--assignment", metavar="NAME", help="The assignment, if the course has several.")
 def command(notebook: Path, link: str, assignment: str | None) -> int:
     """Hand in NOTEBOOK, or a zip with it and your own modules, and print the feedback."""
     from grader.report.terminal import feedback

@@ -1,1 +1,1 @@
-"""Grading a whole class, and the folder that keeps the results."""
+"""Grading a whole class, and the store and folder that keep its work, results and marks."""

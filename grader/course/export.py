@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.course.grades import Row, grades_csv, publish_all
-from grader.course.marks import MARKS_FILE
+from grader.course.grades import Standing, grades_csv, write_views
+from grader.course.marks_file import MARKS_FILE
 from grader.course.results import Results
 from grader.course.summary import doubts
 from grader.errors import UsageError
@@ -30,29 +30,30 @@ def export_grades(
     grade_column: str | None = None,
     partial: bool = False,
 ) -> Export:
-    """A gradebook gets only finished grades, unless `partial` counts what is missing as 0."""
-    if results.course.unfinished and not partial:
+    """The final grades as a file. A gradebook gets only finished ones, unless `partial`."""
+    if results.info.unfinished and not partial:
         raise UsageError(
             f"The last run into {results.folder} did not finish. The same `grade run` resumes it."
         )
-    rows = publish_all(results)
+    standings = write_views(results)
     if gradebook is None:
-        data = grades_csv(results.course, rows)
-        remarks = [f"Exported {plural(len(rows), 'student')}.", *_unfinished(rows)]
+        data = grades_csv(results.info, standings)
+        remarks = [f"Exported {plural(len(standings), 'student')}.", *_unfinished(standings)]
     else:
         filled = fill_gradebook(
             gradebook,
-            [_grade(row, partial) for row in rows],
-            assignment=results.course.assignment,
+            [_grade(standing, partial) for standing in standings],
+            assignment=results.info.name,
             id_column=id_column,
             grade_column=grade_column,
         )
-        data, remarks = filled.data, list(_account(filled, rows))
-    return Export(data, list(map(printable, [*remarks, *doubts(results, rows)])))
+        data, remarks = filled.data, list(_account(filled, standings))
+    notices = results.store.take_notices()
+    return Export(data, list(map(printable, [*notices, *remarks, *doubts(results, standings)])))
 
 
 def require_destination(results: Results, path: Path) -> None:
-    """An export must not take the place of anything that cannot be made again."""
+    """Refuse to export over the marks, the reports or the store."""
     ours = [results.folder.resolve() / name for name in (MARKS_FILE, RESULTS_MARK, "reports")]
     if any(Path(folded(str(path.resolve()))).is_relative_to(folded(str(own))) for own in ours):
         raise UsageError(f"{path} belongs to the results. Export to another place.")
@@ -60,21 +61,21 @@ def require_destination(results: Results, path: Path) -> None:
         raise UsageError(f"There is no folder {path.parent}.")
 
 
-def _grade(row: Row, partial: bool) -> Grade:
-    final = row.final
+def _grade(standing: Standing, partial: bool) -> Grade:
+    final = standing.final
     score = None if final.unmarked and not partial else final.score
-    if partial and score is None and row.status == "unreadable":
+    if partial and score is None and standing.status == "unreadable":
         score = 0
-    return Grade(row.student, row.name, score, final.max_score, final.comment)
+    return Grade(standing.student, standing.name, score, final.max_score, final.comment)
 
 
-def _account(filled: Filled, rows: Sequence[Row]) -> Iterator[str]:
+def _account(filled: Filled, standings: Sequence[Standing]) -> Iterator[str]:
     scale = f"scaled to {filled.maximum:g}" if filled.maximum else "not scaled"
     yield (
         f"Filled in {plural(len(filled.filled), 'grade')} under {filled.column!r}, {scale},"
         f" matched by {filled.matched_by!r}."
     )
-    labels = {row.student: row.label for row in rows}
+    labels = {standing.student: standing.label for standing in standings}
     for heading, students in {
         "Excused, and left so": filled.excused,
         "Not in the gradebook": filled.unmatched_students,
@@ -84,21 +85,27 @@ def _account(filled: Filled, rows: Sequence[Row]) -> Iterator[str]:
     yield from _listed("Rows with no submission", filled.unmatched_rows)
     yield from _listed("Rows that could be more than one person", filled.ambiguous_rows)
     if ungraded := set(filled.ungraded):
-        yield from _unfinished([row for row in rows if row.student in ungraded])
+        yield from _unfinished([standing for standing in standings if standing.student in ungraded])
         yield (
             f"Their cells are left as they were. Give points in {MARKS_FILE}, or count unmarked"
             " questions and unreadable work as 0 with --partial."
         )
 
 
-def _unfinished(rows: Sequence[Row]) -> Iterator[str]:
-    def why(row: Row) -> str:
-        if row.final.score is None:
-            return row.status.replace("_", " ")
-        return f"{', '.join(row.final.unmarked)} unmarked"
+def _unfinished(standings: Sequence[Standing]) -> Iterator[str]:
+    def why(standing: Standing) -> str:
+        if standing.final.score is None:
+            return standing.status.replace("_", " ")
+        return f"{', '.join(standing.final.unmarked)} unmarked"
 
-    waiting = [row for row in rows if row.final.score is None or row.final.unmarked]
-    return _listed("No finished grade", [f"{row.label}: {why(row)}" for row in waiting])
+    waiting = [
+        standing
+        for standing in standings
+        if standing.final.score is None or standing.final.unmarked
+    ]
+    return _listed(
+        "No finished grade", [f"{standing.label}: {why(standing)}" for standing in waiting]
+    )
 
 
 def _listed(heading: str, lines: Sequence[str]) -> Iterator[str]:

@@ -2,25 +2,25 @@
 
 from msgspec.structs import replace
 
-from grader.course.course import Course
+from grader.course.info import AssignmentInfo
 from grader.course.lateness import Receipt, late_penalty, lateness_of
 from grader.course.marks import WHOLE, Marks, Override
 from grader.report.model import ExerciseResult, Final, Mark, Report
 
 
-def finalize(report: Report, receipt: Receipt, course: Course, marks: Marks) -> Report:
-    """`report` with its `name`, `lateness` and `final`."""
+def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Marks) -> Report:
+    """The automatic report, completed with its `name`, `lateness` and `final`."""
     student = report.student
-    whole = marks.ruling(student, WHOLE)
-    lateness = lateness_of(receipt, course.deadline, whole.extension, whole.days_late)
+    whole = marks.override(student, WHOLE)
+    lateness = lateness_of(receipt, info.deadline, whole.extension, whole.days_late)
     every = [
         *(
-            _mark(e.id, earned_in(e), e.max_score, marks.ruling(student, e.id), written=False)
+            _mark(e.id, earned_in(e), e.max_score, marks.override(student, e.id), written=False)
             for e in report.exercises
         ),
         *(
-            _mark(id, None, points, marks.ruling(student, id), written=True)
-            for id, points in course.written.items()
+            _mark(id, None, points, marks.override(student, id), written=True)
+            for id, points in info.written.items()
         ),
     ]
     final = Final(
@@ -32,7 +32,7 @@ def finalize(report: Report, receipt: Receipt, course: Course, marks: Marks) -> 
     )
     if report.status == "unreadable":
         # Points for the whole class are no sign that a person has looked at this work.
-        has_score = any("points" in marks.values.get((student, mark.id), {}) for mark in every)
+        has_score = any("points" in marks.given(student, mark.id) for mark in every)
     else:
         has_score = all(mark.written or mark.score is not None for mark in every)
 
@@ -40,33 +40,33 @@ def finalize(report: Report, receipt: Receipt, course: Course, marks: Marks) -> 
         final.score, final.manual, final.unmarked = _tidy(whole.points), True, []
     elif has_score:
         earned = sum(mark.score or 0 for mark in every)
-        penalty = late_penalty(lateness, course.deadline, final.max_score)
+        penalty = late_penalty(lateness, info.deadline, final.max_score)
         final.late_penalty = _tidy(min(penalty, earned))
         final.score = _tidy(earned - final.late_penalty)
     return replace(report, name=receipt.name, lateness=lateness, final=final)
 
 
 def earned_in(exercise: ExerciseResult) -> int | None:
-    """None if one of its checks broke down."""
+    """An exercise's automatic score, or None if one of its checks broke down."""
     is_known = all(check.status != "grader_error" for check in exercise.checks)
     return exercise.score if is_known else None
 
 
-def _mark(id: str, earned: int | None, maximum: int, ruling: Override, *, written: bool) -> Mark:
-    weight = 1 if ruling.weight is None else _tidy(ruling.weight)
-    points = earned if ruling.points is None else ruling.points
+def _mark(id: str, earned: int | None, maximum: int, override: Override, *, written: bool) -> Mark:
+    weight = 1 if override.weight is None else _tidy(override.weight)
+    points = earned if override.points is None else override.points
     return Mark(
         id=id,
         score=None if points is None and weight else _tidy((points or 0) * weight),
         max_score=_tidy(maximum * weight),
         written=written,
-        manual=ruling.points is not None,
+        manual=override.points is not None,
         weight=weight,
-        comment=ruling.comment,
+        comment=override.comment,
     )
 
 
 def _tidy(points: float) -> float:
-    """7 and not 7.0; 0.3 and not 0.30000000000000004."""
+    """Points without floating-point noise: 7 and not 7.0, 0.3 and not 0.30000000000000004."""
     points = round(points, 4)
     return int(points) if points == int(points) else points

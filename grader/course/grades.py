@@ -1,13 +1,13 @@
-"""A row for each student, and `grades.csv`."""
+"""Each student's standing, and the reports and `grades.csv` that show it."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from grader.course.class_faults import Sign, signs_in
-from grader.course.course import Course
+from grader.course.files import write_atomically
+from grader.course.info import AssignmentInfo
 from grader.course.results import Results
-from grader.course.storage import write_atomically
 from grader.gradebook.table import write_table
 from grader.report.model import Final, Lateness, Report, ReportStatus
 
@@ -18,14 +18,14 @@ _COLUMNS = (
 )
 
 
-class Row(Struct, frozen=True, kw_only=True):
-    """The little of a report that is held for a whole class at once."""
+class Standing(Struct, frozen=True, kw_only=True):
+    """One student's scores and flags: the part of a report that is held for a whole class."""
 
     student: str
     name: str | None
     status: ReportStatus
     score: int | None
-    """None unless it was graded: a spreadsheet would take an unreadable file's 0 as earned."""
+    """The automatic score. None unless graded, as an unreadable file's 0 would look earned."""
     max_score: int
     final: Final
     points: dict[str, float | None]
@@ -41,12 +41,12 @@ class Row(Struct, frozen=True, kw_only=True):
         return f"{self.student} ({self.name})" if self.name else self.student
 
 
-def row_of(report: Report, *, outdated: bool = False) -> Row:
-    """`report` has its marks applied."""
+def _standing(report: Report, *, outdated: bool = False) -> Standing:
+    """The standing in a report that has its marks applied."""
     assert report.final is not None
     is_graded = report.status == "graded"
     points: dict[str, float | None] = {e.id: e.score for e in report.exercises if is_graded}
-    return Row(
+    return Standing(
         student=report.student,
         name=report.name,
         status=report.status,
@@ -62,36 +62,40 @@ def row_of(report: Report, *, outdated: bool = False) -> Row:
     )
 
 
-def publish_all(results: Results) -> list[Row]:
-    """Bring `reports/` and `grades.csv` up to date with the records and the marks."""
-    rows = []
-    for record in map(results.record, results.students()):
-        report = results.finalize(record)
-        results.publish(report)
-        rows.append(row_of(report, outdated=record.setup != results.course.setup))
-    write_atomically(results.folder / GRADES_FILE, grades_csv(results.course, rows), sync=False)
-    results.start_marks({row.student: row.name for row in rows})
-    return rows
+def write_views(results: Results) -> list[Standing]:
+    """Bring `marks.csv`, `reports/` and `grades.csv` up to date with the store."""
+    results.sync_marks()
+    students = results.students()
+    for absent in results.store.people().keys() - students:
+        results.report_path(absent).unlink(missing_ok=True)
+    standings = []
+    for attempt in map(results.attempt, students):
+        report = results.finalize(attempt)
+        results.write_report(report)
+        is_current = attempt.result and attempt.result.fingerprint == results.info.fingerprint
+        standings.append(_standing(report, outdated=not is_current))
+    write_atomically(results.folder / GRADES_FILE, grades_csv(results.info, standings), sync=False)
+    return standings
 
 
-def grades_csv(course: Course, rows: Sequence[Row]) -> bytes:
-    header = [*_COLUMNS.split(), *(f"{id}_points" for id in course.questions)]
-    return write_table([header, *(_cells(course, row) for row in rows)])
+def grades_csv(info: AssignmentInfo, standings: Sequence[Standing]) -> bytes:
+    header = [*_COLUMNS.split(), *(f"{id}_points" for id in info.questions)]
+    return write_table([header, *(_cells(info, standing) for standing in standings)])
 
 
-def _cells(course: Course, row: Row) -> list[str | float | None]:
+def _cells(info: AssignmentInfo, standing: Standing) -> list[str | float | None]:
     return [
-        row.student,
-        row.name,
-        row.status,
-        row.score,
-        row.max_score,
-        row.final.score,
-        row.final.max_score,
-        row.lateness.status if row.lateness else None,
-        row.lateness.days if row.lateness else None,
-        row.final.late_penalty or None,
-        " ".join(row.final.unmarked),
-        " ".join(row.attention),
-        *map(row.points.get, course.questions),
+        standing.student,
+        standing.name,
+        standing.status,
+        standing.score,
+        standing.max_score,
+        standing.final.score,
+        standing.final.max_score,
+        standing.lateness.status if standing.lateness else None,
+        standing.lateness.days if standing.lateness else None,
+        standing.final.late_penalty or None,
+        " ".join(standing.final.unmarked),
+        " ".join(standing.attention),
+        *map(standing.points.get, info.questions),
     ]

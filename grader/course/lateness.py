@@ -12,7 +12,7 @@ _DAY = timedelta(days=1)
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
-    """What the LMS, or whoever took the work, says about it."""
+    """What the LMS or the service says about a piece of work: whose it is, and when it came."""
 
     name: str | None = None
     submitted: datetime | None = None
@@ -26,7 +26,7 @@ def lateness_of(
     extension: datetime | None = None,
     days_late: int | None = None,
 ) -> Lateness | None:
-    """`days_late` is a person's word, which settles it."""
+    """Whether work was late. A person's `days_late` overrides all other evidence."""
     if not (deadline or extension or receipt.submitted or receipt.late or days_late):
         return None
     deadline = deadline or Deadline()
@@ -57,15 +57,20 @@ def lateness_of(
 
 
 def late_penalty(lateness: Lateness | None, deadline: Deadline | None, maximum: float) -> float:
-    """Work that is late by an unknown time is late by one day at least."""
+    """The points that lateness costs. Work that is late by an unknown time pays for one day."""
     if not (lateness and deadline and lateness.status == "late"):
         return 0
     penalty = deadline.penalty_on(maximum)
     return min(penalty.points * ((lateness.days or 1) if penalty.per_day else 1), penalty.cap)
 
 
+def local_time(time: datetime, deadline: Deadline | None) -> datetime:
+    """A time in the deadline's zone, or else in UTC."""
+    return time.astimezone((deadline and deadline.tzinfo()) or UTC)
+
+
 def _days_late(submitted: datetime, due: datetime) -> int:
-    """Days go by the deadline's own clock, so one may have 23 or 25 hours."""
+    """The days begun since `due`. They go by its zone's clock, so one may have 23 or 25 hours."""
     if submitted.astimezone(UTC) <= due.astimezone(UTC):
         return 0
     return max(1, math.ceil((submitted.astimezone(due.tzinfo) - due) / _DAY))

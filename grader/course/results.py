@@ -1,74 +1,57 @@
-"""The results folder. It holds all that feedback and exports need.
+"""The results folder: one assignment's store, and the files that show it to people.
 
-A student's record, written in one step, is the truth: a line of JSON, then the code handed in.
-`reports/` and `grades.csv` are made from the records and the marks, and can be made again.
+`reports/`, `grades.csv` and `marks.csv` are views of the store, and can be written again.
 """
 
 import hashlib
-import os
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.course.course import Course
+from grader.course.files import UNFINISHED, locked, write_atomically
 from grader.course.final import finalize
-from grader.course.lateness import Receipt
-from grader.course.marks import MARKS_FILE, WHOLE, Marks, MarksFile, blank_marks, read_marks
-from grader.course.storage import UNFINISHED, locked, write_atomically
+from grader.course.info import AssignmentInfo, Rules
+from grader.course.lateness import local_time
+from grader.course.marks import WHOLE, Marks, misfit, read_value
+from grader.course.marks_file import MARKS_FILE, cell_text, unescaped
+from grader.course.marks_sync import sync_marks
+from grader.course.migration import has_store, open_store
+from grader.course.model import Attempt, MarkKey, MarkValue
 from grader.errors import UsageError
 from grader.report.files import to_yaml
 from grader.report.model import Report
+from grader.submissions import from_upload
 from grader.submissions.files import RESULTS_MARK
 from grader.submissions.model import Submission
 from grader.submissions.names import is_clutter, suffix
 
-_KEPT = (".py", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
-_COURSE = f"{RESULTS_MARK}/course.json"
-
-
-class Record(Struct, frozen=True, kw_only=True):
-    format: Literal[1]
-    setup: str
-    """As `Course.setup` was when it was graded."""
-    work: str
-    """The fingerprint of the submission."""
-    code_bytes: int
-    """How much follows, so that a file cut short by a power cut is seen to be damaged."""
-    receipt: Receipt
-    report: Report
-    """The automatic part."""
+_CODE = (".py", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 
 
 class Results:
-    """Marks are read once, when first needed. A new Results sees later edits."""
+    """A results folder. Edits to `marks.csv` are read when marks are first needed."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        """Open the folder. With `create`, hold the lock and go on to `adopt` an assignment."""
         self.folder = folder
-        self._records = folder / RESULTS_MARK / "students"
-        try:
-            self.course = msgspec.json.decode((folder / _COURSE).read_bytes(), type=Course)
-        except (FileNotFoundError, NotADirectoryError):
+        store = open_store(folder) if create or has_store(folder) else None
+        if store is None or not (create or store.info()):
             raise UsageError(
                 f"{folder} is not a results folder. Name the --out folder of `grade run`."
-            ) from None
-        except ValueError as error:
-            raise UsageError(
-                f"{folder / _COURSE} is damaged, or from a later release of grade ({error})."
-            ) from None
-
-    @staticmethod
-    def exists(folder: Path) -> bool:
-        return (folder / _COURSE).exists()
+            )
+        self.store = store
+        self.rules: Rules | None = store.rules()
+        self._has_read_marks = False
+        self._marks: tuple[object, Marks] | None = None
 
     @staticmethod
     def lock(folder: Path) -> AbstractContextManager[None]:
-        """Held while grading into `folder`, which must be new, empty or a results folder."""
+        """The lock for writing to `folder`, which must be new, empty or a results folder."""
         if folder.exists() and not (folder / RESULTS_MARK).is_dir():
             if not folder.is_dir():
                 raise UsageError(f"{folder} is a file. Give --out a folder.")
@@ -84,150 +67,143 @@ class Results:
         refusal = f"Another `grade` command is writing to {folder}. Wait until it ends."
         return locked(folder / RESULTS_MARK / "run.lock", refusal)
 
-    @classmethod
-    def create(cls, folder: Path, course: Course) -> "Results":
-        """Start the folder, or bring it up to date with its assignment. Hold the lock."""
-        if cls.exists(folder) and (earlier := cls(folder)).students():
-            theirs = earlier.course
-            is_alike = not theirs.exercises.keys().isdisjoint(course.exercises)
-            if theirs.assignment != course.assignment or not is_alike:
+    @cached_property
+    def info(self) -> AssignmentInfo:
+        info = self.store.info()
+        assert info is not None
+        return info
+
+    def adopt(self, info: AssignmentInfo) -> None:
+        """Record the assignment as it is now, unless the folder belongs to another one."""
+        if (theirs := self.store.info()) and self.students():
+            is_alike = not theirs.exercises.keys().isdisjoint(info.exercises)
+            if theirs.name != info.name or not is_alike:
                 raise UsageError(
-                    f"{folder} holds the results of another assignment, `{theirs.assignment}`"
+                    f"{self.folder} holds the results of another assignment, `{theirs.name}`"
                     f" ({', '.join(list(theirs.exercises)[:3])}). Give --out another folder."
                 )
-        for part in (RESULTS_MARK, f"{RESULTS_MARK}/students", "reports"):
-            (folder / part).mkdir(parents=True, exist_ok=True)
-            for draft in (*folder.glob(UNFINISHED), *(folder / part).glob(UNFINISHED)):
-                draft.unlink(missing_ok=True)
-        _save(folder, course)
-        return cls(folder)
+        self.store.save_info(info)
+        self.info = info
 
-    def set_unfinished(self, unfinished: bool) -> None:
-        if unfinished != self.course.unfinished:
-            self.course = replace(self.course, unfinished=unfinished)
-            _save(self.folder, self.course)
+    def remove_drafts(self) -> None:
+        """Delete the half-written files that a killed command left. Hold the lock."""
+        for part in ("", RESULTS_MARK, "reports"):
+            for draft in (self.folder / part).glob(UNFINISHED):
+                draft.unlink(missing_ok=True)
+
+    # Work and reports
 
     def students(self) -> list[str]:
-        names = os.listdir(self._records)  # noqa: PTH208 (a Path for each costs ten times more)
-        return sorted(name for name in names if not name.startswith("."))
+        return self.store.students()
 
-    def record(self, student: str) -> Record:
-        try:
-            with self._path(student).open("rb") as file:
-                record = msgspec.json.decode(file.readline(), type=Record)
-                if os.fstat(file.fileno()).st_size - file.tell() != record.code_bytes:
-                    raise ValueError
-                return record
-        except FileNotFoundError:
-            raise UsageError(f"{self.folder} has no student {student!r}.") from None
-        except ValueError:
-            raise UsageError(
-                f"{self._path(student)} is damaged. Grade {student} again with `grade run`."
-            ) from None
+    def counting(self, attempts: Sequence[Attempt]) -> Attempt | None:
+        """The one of a student's attempts that counts.
+
+        After `grade run` it is the last. In the service, the rules decide, and a file that cannot
+        be read never takes the place of a notebook.
+        """
+        rules = self.rules
+
+        def rank(attempt: Attempt) -> tuple[bool, float, int]:
+            score = 0.0
+            if rules and rules.counts == "best" and (final := self.finalize(attempt).final):
+                # An attempt that the grader failed on may be the best, so it holds the grade back.
+                score = math.inf if final.score is None else final.score
+            return not (rules and attempt.is_unreadable), score, attempt.id
+
+        return max((attempt for attempt in attempts if attempt.result), key=rank, default=None)
+
+    def attempt(self, student: str) -> Attempt:
+        """The student's attempt that counts."""
+        if attempt := self.counting(self.store.attempts(student)):
+            return attempt
+        raise UsageError(f"{self.folder} has no student {student!r}.")
+
+    def finalize(self, attempt: Attempt) -> Report:
+        """A graded attempt's report, with the current marks and deadline applied."""
+        assert attempt.report is not None
+        receipt = attempt.receipt
+        if attempt.filename is not None:  # the service keeps its times in UTC
+            receipt = replace(receipt, submitted=local_time(attempt.received, self.info.deadline))
+        return finalize(attempt.report, receipt, self.info, self.marks)
 
     def report(self, student: str) -> Report:
-        """With the current marks and deadline applied."""
-        return self.finalize(self.record(student))
+        return self.finalize(self.attempt(student))
 
     def reports(self) -> Iterator[Report]:
-        """One at a time, by student."""
+        """Each student's report, one at a time."""
         return map(self.report, self.students())
 
-    def finalize(self, record: Record) -> Report:
-        return finalize(record.report, record.receipt, self.course, self.marks)
+    def submission(self, attempt: Attempt) -> Submission:
+        if attempt.filename is None:
+            return self.store.submission(attempt)
+        return from_upload(
+            attempt.student,
+            attempt.filename,
+            self.store.upload(attempt),
+            names=list(self.info.exercises),
+            max_bytes=self.info.notebook_bytes,
+        )
 
     def code(self, student: str) -> dict[str, bytes]:
         """The graded notebook, then the student's own modules and pictures, by path."""
-        with self._path(student).open("rb") as file:
-            file.readline()
-            return msgspec.msgpack.decode(file.read(), type=dict[str, bytes])
+        work = self.submission(self.attempt(student))
+        names = [work.notebook, *(name for name in work.files if suffix(name) in _CODE)]
+        return {name: work.files[name] for name in names if name is not None}
 
     def notebook(self, student: str) -> bytes | None:
         """The file that `Report.notebook` names, as handed in: it may be a script, or damaged."""
-        has_one = self.record(student).report.notebook is not None
-        return next(iter(self.code(student).values())) if has_one else None
+        work = self.submission(self.attempt(student))
+        return None if work.notebook is None else work.files[work.notebook]
 
-    def store(
-        self, report: Report, submission: Submission, receipt: Receipt, *, sync: bool = True
-    ) -> Record:
-        """Keep `report` as its student's. `publish` then writes it out for people."""
-        files = submission.files
-        names = [submission.notebook, *(name for name in files if suffix(name) in _KEPT)]
-        code = msgspec.msgpack.encode({name: files[name] for name in names if name is not None})
-        record = Record(
-            format=1,
-            setup=self.course.setup,
-            work=submission.fingerprint(),
-            code_bytes=len(code),
-            receipt=receipt,
-            report=report,
-        )
-        data = msgspec.json.encode(record) + b"\n" + code
-        write_atomically(self._path(report.student), data, sync=sync)
-        return record
+    def report_path(self, student: str) -> Path:
+        return self.folder / "reports" / f"{student}.yaml"
 
-    def remove(self, student: str) -> None:
-        record = self._path(student)
-        (self.folder / "reports" / f"{student}.yaml").unlink(missing_ok=True)
-        record.unlink()
-
-    def publish(self, report: Report) -> None:
+    def write_report(self, report: Report) -> None:
         """Write `reports/<student>.yaml`, unless its first line shows that it is current."""
         digest = hashlib.sha256(msgspec.json.encode(report)).hexdigest()[:16]
         stamp = f"# Made by grade ({digest}). To change a score, edit {MARKS_FILE}.\n".encode()
-        path = self.folder / "reports" / f"{report.student}.yaml"
+        path = self.report_path(report.student)
         with suppress(FileNotFoundError), path.open("rb") as file:
             if file.readline() == stamp:
                 return
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, stamp + to_yaml(report), sync=False)
 
-    @cached_property
+    # Marks
+
+    @property
     def marks(self) -> Marks:
-        return read_marks(self.folder / MARKS_FILE, self.course, self.students())
+        if not self._has_read_marks:
+            self.sync_marks()
+        version = self.store.marks_revision(), self.info.deadline
+        cached = self._marks
+        if cached is None or cached[0] != version:
+            cached = self._marks = version, Marks(self.store.mark_history(), self.info.deadline)
+        return cached[1]
 
-    def reread_marks(self, coming: Collection[str] = ()) -> None:
-        """They may also name the students who are `coming`, and have no report yet."""
-        self.marks = read_marks(self.folder / MARKS_FILE, self.course, [*self.students(), *coming])
-
-    def start_marks(self, names: Mapping[str, str | None]) -> None:
-        """Write a blank marks file for these students, unless there is a marks file."""
-        with self._marks_lock():
-            if not (path := self.folder / MARKS_FILE).exists():
-                write_atomically(path, blank_marks(self.course, names))
-
-    def set_mark(self, student: str, exercise: str = WHOLE, **cells: str | float | None) -> None:
-        """Change cells of the marks file, such as `points=2` or `extension="2 days"`.
-
-        None empties a cell. Raises UsageError and changes nothing if the file would be invalid.
-        """
+    def sync_marks(self, *, create: bool = True) -> None:
+        """Read the edits to `marks.csv`. With `create`, write the file if it is missing."""
+        self._has_read_marks = True
         path = self.folder / MARKS_FILE
-        texts = {title: _typed(value) for title, value in cells.items()}
-        self.start_marks({})
-        with self._marks_lock():
-            file = MarksFile(path, self.course, self.students())
-            file.put(student, exercise, texts)
-            marks = file.marks()
-            write_atomically(path, file.table.to_bytes())
-            self.marks = marks
+        if create or path.exists():
+            sync_marks(self.store, self.info, path)
 
-    def _marks_lock(self) -> AbstractContextManager[None]:
-        return locked(self.folder / RESULTS_MARK / "marks.lock", f"{MARKS_FILE} is in use.", 30)
+    def set_mark(
+        self, student: str, question: str = WHOLE, *, author: str, **fields: MarkValue
+    ) -> None:
+        """Give marks such as `points=2` or `extension="2 days"`. None or "" takes one away.
 
-    def _path(self, student: str) -> Path:
-        if not student or student.startswith(".") or any(sign in student for sign in "/\\:\0"):
-            raise UsageError(f"{student!r} cannot be a student's id.")
-        return self._records / student
-
-
-def _save(folder: Path, course: Course) -> None:
-    path, data = folder / _COURSE, msgspec.json.format(msgspec.json.encode(course))
-    if not path.exists() or path.read_bytes() != data:
-        write_atomically(path, data)
-
-
-def _typed(value: str | float | None) -> str:
-    if value is None or isinstance(value, str):
-        return (value or "").strip()
-    # With three decimals, 1.125 could be read as thousands.
-    return f"{value:.4f}".removesuffix("00").removesuffix(".00")
+        Raises UsageError, and changes nothing, if a value or `marks.csv` is faulty.
+        """
+        changes = {}
+        given = Marks(self.store.mark_history(), None).given(student, question)
+        for field, typed in fields.items():
+            key = MarkKey(student, question, field)
+            try:
+                value = changes[key] = read_value(key, unescaped(cell_text(typed).strip()))
+                if problem := misfit(key, value, self.info, is_new=value != given.get(field)):
+                    raise ValueError(problem)
+            except ValueError as error:
+                raise UsageError(f"The mark was not saved: {error}") from None
+        sync_marks(self.store, self.info, self.folder / MARKS_FILE, changes, author)

@@ -1,7 +1,7 @@
 """`grade run`: find the class, grade what is not graded yet, and bring the folder up to date."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,12 +10,13 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from grader.assignment.load import Assignment
-from grader.course.course import Course
 from grader.course.fingerprint import assignment_files, setup_fingerprint
-from grader.course.grades import publish_all
+from grader.course.grades import write_views
+from grader.course.info import AssignmentInfo
 from grader.course.lateness import Receipt
-from grader.course.results import Record, Results
-from grader.course.score_changes import note_moves
+from grader.course.model import Attempt, Person
+from grader.course.results import Results
+from grader.course.score_changes import record_score_changes
 from grader.course.summary import Summary
 from grader.errors import UsageError
 from grader.grading.judge import fresh_seed
@@ -27,7 +28,7 @@ from grader.submissions.names import folded
 from grader.workers.local import Keep, Local
 
 Progress = Callable[[Iterator[Entry], int], None]
-"""Takes the students as they are graded, to the end, and how many there will be."""
+"""A progress display. It exhausts the entries as they are graded, and is told their count."""
 
 
 class Workers(Protocol):
@@ -59,52 +60,61 @@ class Run:
         )
         named = {entry.student for entry in entries}
         with Results.lock(self.out):
-            course = self._course()
-            ignore = [self.assignment.folder / name for name in course.sources]
+            results = Results(self.out, create=True)
+            if results.rules is not None:
+                raise UsageError(f"{self.out} belongs to `grade serve`. Give --out another folder.")
+            info = self._info(results.store.info())
+            ignore = [self.assignment.folder / name for name in info.sources]
             files = assignment_files(self.assignment, ignore)
             with self._workers(files) as workers:
-                setup = setup_fingerprint(
-                    self.assignment, files, course.seed, workers.environment()
-                )
-                results = Results.create(self.out, replace(course, setup=setup))
-                self._admit(results, named)
-                if stale := [entry for entry in entries if not _reuse(results, entry)]:
-                    results.set_unfinished(True)
-                    graded = workers.grade(stale, course.seed, partial(_keep, results))
+                environment = workers.environment()
+                fingerprint = setup_fingerprint(self.assignment, files, info.seed, environment)
+                with results.store.transaction():  # so that a refusal changes nothing
+                    results.adopt(replace(info, fingerprint=fingerprint))
+                    dropped = self._admit(results, named)
+                    results.sync_marks(create=False)
+                    if stale := [entry for entry in entries if not _reuse(results, entry)]:
+                        results.adopt(replace(results.info, unfinished=True))
+                results.remove_drafts()
+                if stale:
+                    graded = workers.grade(stale, info.seed, partial(_keep, results))
                     with closing(graded):
                         progress(graded, len(stale))
-            # The marks are read again, as a long run leaves time to edit them.
-            rows = publish_all(Results(self.out))
-            results.set_unfinished(False)
-            moves = note_moves(results, rows)
-        return Summary(results, rows, moves, named, graded=len(stale))
+            standings = write_views(results)  # reads the marks again: a run leaves time to edit
+            with results.store.transaction():
+                results.adopt(replace(results.info, unfinished=False))
+                changes = record_score_changes(results, standings)
+                notices = results.store.take_notices()
+        return Summary(results, standings, changes, named, len(stale), dropped, notices)
 
-    def _course(self) -> Course:
-        """The assignment as it is now, with what the folder remembers of earlier runs."""
-        course = Course.of(self.assignment, fresh_seed())
-        if Results.exists(self.out):
-            kept = Results(self.out).course
-            course = replace(
-                course, seed=kept.seed, unfinished=kept.unfinished, sources=kept.sources
-            )
+    def _info(self, kept: AssignmentInfo | None) -> AssignmentInfo:
+        """The assignment as it is now, with what the folder has `kept` of earlier runs."""
+        info = AssignmentInfo.of(self.assignment, fresh_seed())
+        if kept:
+            info = replace(info, seed=kept.seed, unfinished=kept.unfinished, sources=kept.sources)
         folder = self.assignment.folder
         inside = [p for p in map(Path.resolve, self.submissions) if folder in p.parents]
-        sources = {*course.sources, *(path.relative_to(folder).as_posix() for path in inside)}
-        seed = course.seed if self.seed is None else self.seed
-        return replace(course, seed=seed, sources=sorted(sources))
+        sources = {*info.sources, *(path.relative_to(folder).as_posix() for path in inside)}
+        seed = info.seed if self.seed is None else self.seed
+        return replace(info, seed=seed, sources=sorted(sources))
 
-    def _admit(self, results: Results, named: set[str]) -> None:
-        """Settle who is in the folder, and that the marks are valid, before any grading."""
+    def _admit(self, results: Results, named: set[str]) -> list[str]:
+        """Enrol the `named` students. Returns the others, if `--prune` drops them."""
+        store, people = results.store, results.store.people()
+        others = sorted(set(results.students()) - named)
         spelling = {folded(student): student for student in named}
-        for other in sorted(set(results.students()) - named):
+        for other in others:
             if self.prune:
-                results.remove(other)
+                store.drop(other)
+                store.save_people([people[other]._replace(is_enrolled=False)])
             elif folded(other) in spelling:
                 raise UsageError(
                     f"{self.out} already has a student `{other}`, and `{spelling[folded(other)]}`"
                     " differs only in letter case. Rename the submission to match, or to differ."
                 )
-        results.reread_marks(named)
+        enrolled = (people.get(id, Person(id))._replace(is_enrolled=True) for id in named)
+        store.save_people(person for person in enrolled if person != people.get(person.id))
+        return others if self.prune else []
 
     def _workers(self, files: dict[str, Path]) -> AbstractContextManager[Workers]:
         launcher, assignment = self.launcher, self.assignment
@@ -117,35 +127,42 @@ class Run:
 
 
 def _reuse(results: Results, entry: Entry) -> bool:
-    """Whether the stored report still holds. Its time of handing in is brought up to date."""
-    record = _stored(results, entry)
-    if record is None or record.setup != results.course.setup or record.report.provisional:
+    """Whether the stored result still holds. If so, its receipt is brought up to date."""
+    last = _last_attempt(results, entry)
+    result = last.result if last else None
+    if not (last and result) or result.fingerprint != results.info.fingerprint:
         return False
     submission = entry.load()
-    if record.work != submission.fingerprint():
+    if result.report.provisional or last.fingerprint != submission.fingerprint():
         return False
-    if record.receipt != _receipt(entry, record):
-        _keep(results, entry, submission, record.report)
+    if last.receipt != _receipt(entry, last):
+        _store(results, entry, submission, result.report)
     return True
 
 
 def _keep(results: Results, entry: Entry, submission: Submission, report: Report) -> None:
-    report = replace(report, student=entry.student, assignment=results.course.assignment)
-    receipt = _receipt(entry, _stored(results, entry))
-    # Waiting for the disk would cost more than grading, and a damaged record is graded again.
-    record = results.store(report, submission, receipt, sync=False)
-    results.publish(results.finalize(record))
+    report = replace(report, student=entry.student, assignment=results.info.name)
+    # Waiting for the disk would cost more than grading, and a lost result is graded again.
+    with results.store.transaction(f"The result of {entry.student}", durable=False):
+        _store(results, entry, submission, report)
+    results.write_report(results.report(entry.student))
 
 
-def _stored(results: Results, entry: Entry) -> Record | None:
-    """None for a damaged record too, which grading replaces."""
-    with suppress(UsageError):
-        return results.record(entry.student)
-    return None
+def _store(results: Results, entry: Entry, submission: Submission, report: Report) -> None:
+    """Add a result, to the student's last attempt if this is the same work."""
+    attempt = _last_attempt(results, entry)
+    receipt = _receipt(entry, attempt)
+    if not attempt or (attempt.fingerprint, attempt.receipt) != (submission.fingerprint(), receipt):
+        attempt = results.store.add_submission(submission, receipt)
+    results.store.add_result(attempt, report, results.info.fingerprint)
 
 
-def _receipt(entry: Entry, earlier: Record | None) -> Receipt:
-    """A repaired notebook, graded by itself, is still that student's, and no less late."""
+def _last_attempt(results: Results, entry: Entry) -> Attempt | None:
+    return results.counting(results.store.attempts(entry.student))
+
+
+def _receipt(entry: Entry, earlier: Attempt | None) -> Receipt:
+    """The entry's receipt. A repaired notebook, graded by itself, keeps its name and lateness."""
     if earlier and not (entry.lms or entry.submitted):
         return earlier.receipt
     return Receipt(name=entry.name, submitted=entry.submitted, late=entry.late)

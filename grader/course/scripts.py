@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from grader.course.files import write_atomically
 from grader.course.results import Results
-from grader.course.storage import write_atomically
 from grader.errors import UsageError
 from grader.notebook.model import Unreadable
 from grader.notebook.read import read_cells

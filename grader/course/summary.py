@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from grader.course.class_faults import class_faults
-from grader.course.grades import GRADES_FILE, Row
-from grader.course.marks import MARKS_FILE
+from grader.course.grades import GRADES_FILE, Standing
+from grader.course.marks_file import MARKS_FILE
 from grader.course.results import Results
-from grader.course.score_changes import MOVED_FILE, Move
+from grader.course.score_changes import MOVED_FILE, ScoreChange
 from grader.report.wording import plural, points
 from grader.submissions.names import printable, some
 
@@ -24,20 +24,26 @@ _BAR = 30
 @dataclass(frozen=True)
 class Summary:
     results: Results
-    rows: Sequence[Row]
-    """Of everyone in the folder."""
-    moves: Sequence[Move]
+    standings: Sequence[Standing]
+    """The standings of everyone in the folder."""
+    changes: Sequence[ScoreChange]
     named: Collection[str]
     """The students of this run."""
     graded: int
+    dropped: Sequence[str]
+    """The students whom `--prune` took out."""
+    notices: Sequence[str]
+    """What edits of the marks file removed, or were not allowed to."""
 
     @property
     def exit_status(self) -> int:
-        failed = any(r.status == "grader_error" and r.student in self.named for r in self.rows)
+        failed = any(r.status == "grader_error" and r.student in self.named for r in self.standings)
         return 3 if failed else 0
 
     def __str__(self) -> str:
-        scores = self._students() if len(self.rows) <= _EVERY_ROW_UP_TO else self._distribution()
+        scores = (
+            self._students() if len(self.standings) <= _EVERY_ROW_UP_TO else self._distribution()
+        )
         folder = self.results.folder
         files = f"Grades are in {folder / GRADES_FILE}, and reports in {folder / 'reports'}."
         parts = [*self._class_faults(), self._head(), scores]
@@ -46,39 +52,41 @@ class Summary:
         return "\n\n".join(filter(None, blocks))
 
     def _class_faults(self) -> Iterator[Iterable[str]]:
-        faults = class_faults((r.student, r.signs) for r in self.rows if r.status != "unreadable")
+        faults = class_faults(
+            (r.student, r.signs) for r in self.standings if r.status != "unreadable"
+        )
         for fault in faults[:_FAULTS_SHOWN]:
             sign = fault.example
             line = [f"  Line: {sign.line}"] if sign.line else []
             yield [fault.headline, f"  {sign.what}", *line, f"  {sign.remedy}"]
 
     def _head(self) -> Iterator[str]:
-        course = self.results.course
+        info = self.results.info
         counts = {
             "graded now": self.graded,
             "unchanged": len(self.named) - self.graded,
-            "from earlier runs": len(self.rows) - len(self.named),
+            "from earlier runs": len(self.standings) - len(self.named),
         }
         parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        size = plural(len(self.rows), "student")
-        yield f"{course.assignment}: {size} ({parts}), seed {course.seed}"
+        size = plural(len(self.standings), "student")
+        yield f"{info.name}: {size} ({parts}), seed {info.seed}"
 
     def _students(self) -> Iterator[str]:
         table = [["student", "score", "final", ""]]
-        for row in self.rows:
-            final = row.final
-            notes = [] if row.status == "graded" else [row.status.replace("_", " ")]
-            if row.lateness and row.lateness.status == "late":
+        for standing in self.standings:
+            final = standing.final
+            notes = [] if standing.status == "graded" else [standing.status.replace("_", " ")]
+            if standing.lateness and standing.lateness.status == "late":
                 notes.append(
                     f"late, −{points(final.late_penalty)}" if final.late_penalty else "late"
                 )
             if final.unmarked and final.score is not None:
                 notes.append(f"{len(final.unmarked)} unmarked")
             scores = [
-                f"{points(row.score)}/{row.max_score}",
+                f"{points(standing.score)}/{standing.max_score}",
                 f"{points(final.score)}/{points(final.max_score)}",
             ]
-            table.append([row.label, *scores, ", ".join(notes)])
+            table.append([standing.label, *scores, ", ".join(notes)])
         has_final = any(score != final for _, score, final, _ in table[1:])
         wide = [max(len(line[column]) for line in table) for column in range(3)]
         for label, score, last, note in table:
@@ -86,11 +94,19 @@ class Summary:
             yield f"  {label:{wide[0]}}  {score:>{wide[1]}}{middle}  {note}".rstrip()
 
     def _distribution(self) -> Iterator[str]:
-        graded = [(row.score, row.max_score) for row in self.rows if row.score is not None]
+        graded = [
+            (standing.score, standing.max_score)
+            for standing in self.standings
+            if standing.score is not None
+        ]
         bands = Counter(min(score * _BANDS // most, _BANDS - 1) for score, most in graded)
         step = 100 // _BANDS
         counts = {f"{b * step}–{(b + 1) * step}%": bands[b] for b in reversed(range(_BANDS))}
-        counts |= Counter(row.status.replace("_", " ") for row in self.rows if row.score is None)
+        counts |= Counter(
+            standing.status.replace("_", " ")
+            for standing in self.standings
+            if standing.score is None
+        )
         for label, count in counts.items():
             bar = "█" * -(-count * _BAR // max(counts.values()))
             yield f"  {label:>12}  {count:>5,}  {bar}".rstrip()
@@ -102,13 +118,13 @@ class Summary:
             )
 
     def _attention(self) -> Iterator[str]:
-        """Students with one cause share a line. The grader's own faults come first."""
+        """The students who need a person, a line for each cause, with the grader's faults first."""
         causes = defaultdict(list)
-        for row in sorted(
-            self.rows, key=lambda r: (r.status != "grader_error", r.status == "graded")
+        for standing in sorted(
+            self.standings, key=lambda r: (r.status != "grader_error", r.status == "graded")
         ):
-            if row.attention:
-                causes[row.attention[0]].append(row.label)
+            if standing.attention:
+                causes[standing.attention[0]].append(standing.label)
         if causes:
             yield f"Needs attention ({sum(map(len, causes.values())):,}):"
         for cause, labels in list(causes.items())[:_SHOWN]:
@@ -117,37 +133,43 @@ class Summary:
             yield f"  and {rest:,} more, in the `attention` column of {GRADES_FILE}"
 
     def _moved(self) -> Iterator[str]:
-        if self.moves:
-            yield f"Scores that moved ({len(self.moves):,}):"
-        for move in self.moves[:_SHOWN]:
-            automatic = f"{points(move.before.automatic)} → {points(move.after.automatic)}"
-            final = f"{points(move.before.final)} → {points(move.after.final)}"
-            changes = [automatic] if move.before.automatic != move.after.automatic else []
+        if self.changes:
+            yield f"Scores that moved ({len(self.changes):,}):"
+        for change in self.changes[:_SHOWN]:
+            automatic = f"{points(change.before.automatic)} → {points(change.after.automatic)}"
+            final = f"{points(change.before.final)} → {points(change.after.final)}"
+            changes = [automatic] if change.before.automatic != change.after.automatic else []
             changes += [f"final {final}"] if final != automatic else []
-            yield f"  {move.row.label}: {', '.join(changes)}"
-        if rest := len(self.moves[_SHOWN:]):
+            yield f"  {change.standing.label}: {', '.join(changes)}"
+        if rest := len(self.changes[_SHOWN:]):
             yield f"  and {rest:,} more, in {MOVED_FILE}"
 
     def _remarks(self) -> Iterator[str]:
-        modules = Counter(name for row in self.rows for name in row.missing_modules)
+        yield from self.notices
+        if self.dropped:
+            yield (
+                f"Dropped: {some(self.dropped, _SHOWN)}. Their work and marks are kept. Name their"
+                " submissions to bring them back."
+            )
+        modules = Counter(name for standing in self.standings for name in standing.missing_modules)
         if modules:
             names = [f"{name[:40]} ({count:,})" for name, count in modules.most_common()]
             yield f"Modules that notebooks failed to import: {some(names, _SHOWN)}."
-        if unmarked := sum(bool(row.final.unmarked) for row in self.rows):
+        if unmarked := sum(bool(standing.final.unmarked) for standing in self.standings):
             marks = self.results.folder / MARKS_FILE
             yield f"Waiting for marks in {marks}: {plural(unmarked, 'student')}."
-        yield from doubts(self.results, self.rows)
+        yield from doubts(self.results, self.standings)
 
 
-def doubts(results: Results, rows: Sequence[Row]) -> Iterator[str]:
-    """What could make a final grade wrong."""
+def doubts(results: Results, standings: Sequence[Standing]) -> Iterator[str]:
+    """Warnings about what could make a final grade wrong."""
     notes = defaultdict(list)
-    for row in rows if results.course.deadline else ():
-        if row.lateness and row.lateness.note:
-            notes[row.lateness.note].append(row.label)
+    for standing in standings if results.info.deadline else ():
+        if standing.lateness and standing.lateness.note:
+            notes[standing.lateness.note].append(standing.label)
     for note, labels in notes.items():
-        yield f"Lateness of {some(labels)}: {note} `days_late` in {MARKS_FILE} settles it."
-    if outdated := [row.label for row in rows if row.outdated]:
+        yield f"Lateness of {some(labels)}: {note} `days_late` in {MARKS_FILE} decides it."
+    if outdated := [standing.label for standing in standings if standing.outdated]:
         yield (
             f"Graded before the assignment, the seed or the software changed: {some(outdated)}."
             " Name their submissions to `grade run` again."

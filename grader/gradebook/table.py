@@ -22,9 +22,9 @@ _MAX_CELL = 2**31 - 1  # a Moodle worksheet holds each student's whole online te
 class Row(Struct):
     line: int
     cells: list[str]
-    """Without surrounding spaces."""
+    """The cells, without surrounding spaces."""
     text: str
-    """As in the file, with its quotes and line end."""
+    """The row as it is in the file, with its quotes and line end."""
 
     def __getitem__(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -34,7 +34,7 @@ class Table(Struct, kw_only=True):
     path: Path
     header: list[str]
     rows: list[Row]
-    """Those below the header that are not empty."""
+    """The rows below the header that are not empty."""
     all_rows: list[Row]
     delimiter: str
     encoding: str
@@ -65,7 +65,7 @@ class Table(Struct, kw_only=True):
         return float(digits.replace(",", "."))
 
     def decimal_mark(self, columns: Iterable[int]) -> str:
-        """The one that those columns use, or else the one that goes with the delimiter."""
+        """The decimal mark that `columns` use, or else the one that goes with the delimiter."""
         for column in columns:
             for row in self.rows:
                 if match := re.fullmatch(r"\d+([.,])\d+", row[column]):
@@ -87,17 +87,20 @@ class Table(Struct, kw_only=True):
         return "".join(row.text for row in self.all_rows).encode(self.encoding)
 
 
-def read_table(path: Path, *titles: str) -> Table:
-    """The table whose header has one of `titles`, below any title rows."""
-    table = find_table(path, lambda rows: has_any(rows[0], *titles))
+def read_table(path: Path, *titles: str, data: bytes | None = None) -> Table:
+    """The table whose header has one of `titles`, below any title rows.
+
+    `data` stands in for the file's contents.
+    """
+    table = find_table(path, lambda rows: has_any(rows[0], *titles), data)
     if table is None:
         raise UsageError(f"{path} has no column {' or '.join(map(repr, titles))} in its header.")
     return table
 
 
-def find_table(path: Path, is_header: HeaderTest) -> Table | None:
-    """Of the delimiters that give a header, take the one that gives it most columns."""
-    text, encoding = _read_text(path)
+def find_table(path: Path, is_header: HeaderTest, data: bytes | None = None) -> Table | None:
+    """The table in a file, split at the delimiter that gives its header the most columns."""
+    text, encoding = _read_text(path, data)
     tables = []
     for delimiter in ",;\t":
         all_rows = _parse(text, delimiter)
@@ -147,9 +150,9 @@ def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)", text))
 
 
-def _read_text(path: Path) -> tuple[str, str]:
+def _read_text(path: Path, data: bytes | None) -> tuple[str, str]:
     try:
-        data = path.read_bytes()
+        data = path.read_bytes() if data is None else data
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
     if not data.strip():
@@ -181,7 +184,7 @@ def _fields(line: str, delimiter: str) -> list[str]:
 
 
 def _refuse_broken_rows(table: Table) -> None:
-    """Such a row would put a value in the wrong column, or swallow the rows below it."""
+    """Refuse a row that would put a value in the wrong column, or swallow the rows below it."""
     for row in table.rows:
         where = f"{table.path}, line {row.line}"
         fields = _fields(row.text.rstrip("\r\n"), table.delimiter)

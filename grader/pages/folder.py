@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
+from grader.course.files import write_atomically
 from grader.course.results import Results
-from grader.course.storage import write_atomically
 from grader.pages.overview import Overview
 from grader.pages.pictures import pictures_beside
 from grader.pages.render import environment
@@ -24,8 +24,7 @@ CLASS_PAGE = "class.html"
 
 def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overview:
     """Write each student's page, calling `done` after it, and then the class's."""
-    templates, course = environment(), results.course
-    title = course.title or course.assignment
+    templates, title = environment(), results.info.title or results.info.name
     overview = Overview(results.reports())  # first, as it finds any fault in the marks
     folder = results.folder / STUDENT_PAGES
     folder.mkdir(exist_ok=True)

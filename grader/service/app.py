@@ -7,7 +7,6 @@ import base64
 import hashlib
 import logging
 import re
-import sqlite3
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
@@ -19,9 +18,9 @@ from starlette.exceptions import HTTPException
 from grader.errors import GraderError, UsageError
 from grader.pages.render import POLICY
 from grader.service import instructor, student
+from grader.service.accounts import INSTRUCTOR
+from grader.service.context import TEMPLATES, RequestContext, Service, as_json, wants_json
 from grader.service.protocol import NOT_FOUND, Problem, Refused
-from grader.service.store import INSTRUCTOR
-from grader.service.visit import TEMPLATES, Service, Visit, as_json, wants_json
 
 _SCRIPT = hashlib.sha256(TEMPLATES.get_template("script.js").render().encode()).digest()
 _HEADERS = {
@@ -41,13 +40,13 @@ def application(service: Service) -> FastAPI:
     app.include_router(student.router, prefix="/s/{token}")
     app.include_router(instructor.router, prefix="/i/{token}")
     refusals = (Refused, UsageError, HTTPException, RequestValidationError)
-    for kind in (*refusals, GraderError, OSError, sqlite3.OperationalError):
+    for kind in (*refusals, GraderError, OSError):
         app.add_exception_handler(kind, _explain)
 
     @app.middleware("http")
     async def guard(request: Request, route: Callable[[Request], Awaitable[Response]]) -> Response:
         try:
-            request.state.visit = _admit(service, request)
+            request.state.context = _admit(service, request)
             response = await route(request)
         except Refused as error:
             response = _explain(request, error)
@@ -57,10 +56,10 @@ def application(service: Service) -> FastAPI:
     return app
 
 
-def _admit(service: Service, request: Request) -> Visit:
-    """Before any of the body is read."""
+def _admit(service: Service, request: Request) -> RequestContext:
+    """Check a request's link and origin, before any of its body is read."""
     link = re.match(r"/([si])/([^/]+)", request.scope["path"])
-    account = service.store.holder_of(link[2]) if link else None
+    account = service.accounts.holder_of(link[2]) if link else None
     if not link or not account or (link[1] == "i") != (account.id == INSTRUCTOR):
         is_front = request.scope["path"] == "/"
         raise Refused(404, "Open the private link that you were sent." if is_front else NOT_FOUND)
@@ -69,7 +68,7 @@ def _admit(service: Service, request: Request) -> Visit:
             raise Refused(403, "That request came from another site, so nothing was changed.")
         if "content-length" not in request.headers or "transfer-encoding" in request.headers:
             raise Refused(411, "The request must state its Content-Length.")
-    return Visit(service, request, account, link[0])
+    return RequestContext(service, request, account, link[0])
 
 
 def _is_from_another_site(request: Request, url: str) -> bool:
@@ -81,7 +80,7 @@ def _is_from_another_site(request: Request, url: str) -> bool:
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    visit: Visit | None = getattr(request.state, "visit", None)
+    context: RequestContext | None = getattr(request.state, "context", None)
     match error:
         case Refused(status=status):
             message = str(error)
@@ -90,12 +89,12 @@ def _explain(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             first = error.errors()[0]
             status, message = 400, f"{first['loc'][-1]}: {first['msg']}."
-        case UsageError() | GraderError() if visit and visit.account.id == INSTRUCTOR:
+        case UsageError() | GraderError() if context and context.account.id == INSTRUCTOR:
             status, message = 400 if isinstance(error, UsageError) else 500, str(error)
         case _:
             logging.getLogger("grade").error("%s", error)
             status, message = 503, "The service failed, and saved nothing. Tell your instructor."
     if wants_json(request):
         return as_json(Problem(message), status)
-    page = TEMPLATES.get_template("problem.html").render(message=message, visit=visit)
+    page = TEMPLATES.get_template("problem.html").render(message=message, context=context)
     return HTMLResponse(page.encode(errors="replace"), status)

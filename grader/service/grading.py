@@ -1,68 +1,58 @@
 """The queue of attempts."""
 
-import logging
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
 
+from grader.course.model import Attempt
 from grader.report.model import Report
 from grader.service.hosted import HostedAssignment
-from grader.service.store import Attempt, Store
-
-log = logging.getLogger("grade")
-_PAUSE_SECONDS = 5
 
 
 class Queue:
-    """The database says what is waiting, so a restart takes up whatever was not finished."""
+    """The attempts that wait. The stores know them too, so a restart loses none."""
 
-    def __init__(self, store: Store, offerings: Mapping[str, HostedAssignment]) -> None:
-        self.store, self.offerings = store, offerings
+    def __init__(self, assignments: Mapping[str, HostedAssignment]) -> None:
+        self.assignments = assignments
         self.changed = threading.Condition()
         self.changes = 0
         self.stopping = threading.Event()
-        self.graded: dict[int, Future[None]] = {}
-        """For each waiting attempt, by its id."""
-        self._waiting: dict[int, Attempt] = {}
+        self._waiting: dict[tuple[str, int], Attempt] = {}
+        self._graded: dict[tuple[str, int], Future[None]] = {}
         self._busy: set[str] = set()
-        for name in offerings:
-            self.refill(name)
-
-    def refill(self, assignment: str) -> None:
-        with self.changed:
-            self.put(*self.store.waiting(assignment))
+        waiting = (attempt for hosted in assignments.values() for attempt in hosted.store.waiting())
+        self.put(*sorted(waiting, key=lambda attempt: attempt.received))
 
     def put(self, *attempts: Attempt) -> None:
         with self.changed:
             for attempt in attempts:
-                self._waiting[attempt.id] = attempt
-                self.graded.setdefault(attempt.id, Future())
+                self._waiting[_key(attempt)] = attempt
+                self._graded.setdefault(_key(attempt), Future())
             self.announce()
 
+    def graded(self, attempt: Attempt) -> Future[None] | None:
+        """A future that is done when the attempt is graded, or None if it does not wait."""
+        return self._graded.get(_key(attempt))
+
     def take(self) -> Attempt | None:
-        """The oldest, but one a student at a time, so that nobody can hold two processes."""
+        """The oldest attempt of a student who has none running: nobody holds two workers."""
         with self.changed:
             free = (a for a in self._waiting.values() if a.student not in self._busy)
             # Regrades go last, and by seed, so that its cases are drawn once.
-            attempt = min(
-                free, key=lambda a: (a.report.seed if a.report else -1, a.id), default=None
-            )
+            attempt = min(free, key=lambda a: a.result.seed if a.result else -1, default=None)
             if attempt:
                 self._busy.add(attempt.student)
             return attempt
 
-    def finish(self, attempt: Attempt, report: Report, setup: str) -> None:
-        offering = self.offerings[attempt.assignment]
+    def finish(self, attempt: Attempt, report: Report, fingerprint: str) -> None:
+        """Store the report that the assignment with this `fingerprint` gave."""
+        hosted = self.assignments[attempt.assignment]
         with self.changed:
-            if setup != offering.course.setup:
+            if fingerprint != hosted.info.fingerprint:
                 return  # the assignment was reloaded meanwhile, so it is graded again
-            self.store.save_report(attempt, report, setup)
-            del self._waiting[attempt.id]
-            graded = self.graded.pop(attempt.id)
-        try:
-            offering.settle([attempt.student])
-        finally:
-            graded.set_result(None)
+            hosted.store.add_result(attempt, report, fingerprint)
+            del self._waiting[_key(attempt)]
+            self._graded.pop(_key(attempt)).set_result(None)
 
     def release(self, attempt: Attempt) -> None:
         with self.changed:
@@ -70,18 +60,11 @@ class Queue:
             self.announce()
 
     def announce(self) -> None:
-        """Wake the lanes, and let open class pages know that they are out of date."""
+        """Wake the workers, and let open class pages know that they are out of date."""
         with self.changed:
             self.changes += 1
             self.changed.notify_all()
 
 
-def follow_marks(queue: Queue) -> None:
-    """`grade export` reads the results folder without asking the service."""
-    while not queue.stopping.wait(1):
-        for offering in queue.offerings.values():
-            try:
-                offering.follow_marks()
-            except Exception as error:
-                log.error("The results of %s are out of date. %s", offering.name, error)
-                queue.stopping.wait(_PAUSE_SECONDS)
+def _key(attempt: Attempt) -> tuple[str, int]:
+    return attempt.assignment, attempt.id

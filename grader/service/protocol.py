@@ -16,12 +16,12 @@ class Offer(Struct):
 
 
 class Progress(Struct):
-    """Of one attempt."""
+    """The state of one attempt."""
 
     number: int
     received: str
     report: Report | None
-    """None until it is graded."""
+    """The report, or None until the attempt is graded."""
 
 
 class Problem(Struct):
@@ -29,7 +29,7 @@ class Problem(Struct):
 
 
 class Refused(Exception):
-    """The service will not do it. The message tells its user why."""
+    """A request that the service turns down. The message tells its user why."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)

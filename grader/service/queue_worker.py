@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from grader.course.model import Attempt
 from grader.errors import GraderError, UsageError
 from grader.report.model import Report
 from grader.service import tasks
 from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
 from grader.service.seeds import Seed, Seeds
-from grader.service.store import Attempt
 from grader.workers.job import Job
 from grader.workers.tasks import forget, grade
 from grader.workers.worker import Task, Worker, WorkerDied
@@ -37,7 +37,7 @@ class QueueWorker:
 
     def prove(self) -> None:
         """Raises if notebooks cannot be confined, or an open assignment's cases cannot be drawn."""
-        for hosted in self._queue.offerings.values():
+        for hosted in self._queue.assignments.values():
             while (seed := self._seeds_of(hosted).fresh[0]).next_exercise is not None:
                 self._draw(hosted, seed)
                 if hosted.rules.stage != "open":
@@ -57,7 +57,7 @@ class QueueWorker:
                     queue.stopping.wait(_PAUSE_SECONDS)
 
     def _next_task(self) -> Callable[[], None] | None:
-        assignments = self._queue.offerings.values()
+        assignments = self._queue.assignments.values()
         for hosted in assignments if self._makes_handouts else ():
             if not hosted.handout.done():
                 return partial(self._make_handout, hosted)
@@ -88,14 +88,14 @@ class QueueWorker:
     def _grade(self, attempt: Attempt) -> None:
         queue = self._queue
         try:
-            hosted = queue.offerings[attempt.assignment]
+            hosted = queue.assignments[attempt.assignment]
             seeds = self._seeds_of(hosted)
             # A regrade keeps its seed, so that no score moves by chance.
             seed = attempt.report.seed if attempt.report else seeds.seed_for(attempt)
             job = self._job(hosted, seed)
             report = self._report(job, hosted, attempt)
             if attempt.report is None:
-                seeds.spend(seed, attempt.student, queue.store.newest_id())
+                seeds.spend(seed, attempt.student, hosted.store.newest_id())
             if not queue.stopping.is_set():
                 queue.finish(attempt, report, job.version)
         finally:
@@ -116,7 +116,7 @@ class QueueWorker:
         return report
 
     def _job(self, hosted: HostedAssignment, seed: int) -> Job:
-        version = hosted.course.setup  # first, as the assignment may be reloaded meanwhile
+        version = hosted.info.fingerprint  # first, as the assignment may be reloaded meanwhile
         return Job(
             hosted.assignment.folder,
             seed,
@@ -126,7 +126,7 @@ class QueueWorker:
         )
 
     def _seeds_of(self, hosted: HostedAssignment) -> Seeds:
-        return self._seeds[hosted.name, hosted.course.setup]
+        return self._seeds[hosted.name, hosted.info.fingerprint]
 
     def _call(self, task: Task[R]) -> R:
         if self._queue.stopping.is_set():

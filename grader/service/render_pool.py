@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
+from grader.course.model import Attempt
 from grader.pages.shown import ShownNotebook, show_notebook
 from grader.service.hosted import HostedAssignment
-from grader.service.store import Attempt
 from grader.workers.worker import Worker
 
 _WORKERS = 2

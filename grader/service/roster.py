@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.course.storage import write_atomically
+from grader.course.files import write_atomically
 from grader.errors import UsageError
 from grader.gradebook.match import id_key
 from grader.gradebook.table import has_any, read_table, write_table
-from grader.service.store import INSTRUCTOR, Account, Store, hashed
+from grader.service.accounts import INSTRUCTOR, Account, Accounts, hashed
 from grader.submissions.ids import safe_id
 from grader.submissions.names import printable
 
@@ -21,13 +21,13 @@ _IDS = ("id", "student id", "id number", "user id", "username", "login", "studen
 _LINK_COLUMNS = ("student", "name", "email", "role", "link")
 
 
-class Person(NamedTuple):
+class RosterEntry(NamedTuple):
     id: str
     name: str | None = None
     email: str | None = None
 
 
-def read_roster(path: Path) -> list[Person]:
+def read_roster(path: Path) -> list[RosterEntry]:
     table = read_table(path, *_IDS)
     id_column, email_column = table.find(*_IDS), table.find(*_EMAILS)
     assert id_column is not None
@@ -48,7 +48,9 @@ def read_roster(path: Path) -> list[Person]:
         if (first := lines.setdefault(id_key(id), row.line)) != row.line:
             raise UsageError(f"{where}: {id!r} is also on line {first}. Keep one.")
         name = printable(" ".join(" ".join(row[column] for column in name_columns).split()))
-        people.append(Person(id, name or None, None if email_column is None else row[email_column]))
+        people.append(
+            RosterEntry(id, name or None, None if email_column is None else row[email_column])
+        )
     if not people:
         raise UsageError(f"{path} lists no student below its header.")
     return people
@@ -61,26 +63,30 @@ def with_new_link(account: Account, url: str) -> tuple[Account, str]:
 
 
 def enrol(
-    store: Store, roster: Sequence[Person], revoke: Sequence[str], url: str, links_file: Path
+    accounts: Accounts,
+    roster: Sequence[RosterEntry],
+    revoke: Sequence[str],
+    url: str,
+    links_file: Path,
 ) -> dict[str, str]:
     """Make the accounts match the roster. Returns the new links, which are also in the file."""
-    people = {id_key(person.id): person for person in (*roster, Person(INSTRUCTOR))}
+    people = {id_key(person.id): person for person in (*roster, RosterEntry(INSTRUCTOR))}
     if strangers := [id for id in revoke if id_key(id) not in people]:
         raise UsageError(f"--revoke {strangers[0]}: nobody on the roster has that id.")
     revoked = set(map(id_key, revoke))
-    accounts = {id_key(id): replace(a, is_enrolled=False) for id, a in store.accounts.items()}
+    updated = {id_key(id): replace(a, is_enrolled=False) for id, a in accounts.by_id.items()}
     links, rows = {}, []
     for key, person in people.items():
-        known = accounts.get(key)
+        known = updated.get(key)
         account = replace(known or Account(person.id, None, "", True), is_enrolled=True)
         if known is None or key in revoked:
             account, links[account.id] = with_new_link(account, url)
-            role = INSTRUCTOR if key == INSTRUCTOR else "student"
+            role = account.person.role
             rows.append((account.id, person.name, person.email, role, links[account.id]))
-        accounts[key] = replace(account, name=person.name)
+        updated[key] = replace(account, name=person.name)
     if rows:
         _add_links(links_file, rows)  # first, as a link cannot be had back from its hash
-    store.save_accounts(list(accounts.values()))
+    accounts.save(updated.values())
     return links
 
 

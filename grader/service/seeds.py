@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from grader.course.model import Attempt
 from grader.grading.judge import fresh_seed
-from grader.service.store import Attempt
 
 _AHEAD = 3
 

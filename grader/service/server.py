@@ -3,7 +3,6 @@
 import asyncio
 import re
 import socket
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,18 +10,18 @@ from pathlib import Path
 import uvicorn
 
 from grader.assignment.load import Assignment
-from grader.course.storage import locked
+from grader.course.files import locked
 from grader.errors import UsageError
 from grader.report.wording import plural
 from grader.sandbox.limits import default_jobs
+from grader.service.accounts import DATABASE, INSTRUCTOR, RESULTS, Accounts
 from grader.service.app import application
-from grader.service.grading import Queue, follow_marks
+from grader.service.context import Service
+from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
 from grader.service.queue_worker import start_workers
 from grader.service.render_pool import RenderPool
 from grader.service.roster import enrol, read_roster
-from grader.service.store import DATABASE, INSTRUCTOR, Store
-from grader.service.visit import Service
 
 _URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[\w.~%-]+)*/?", re.ASCII)
 
@@ -50,18 +49,20 @@ class Server:
             host = f"[{self.host}]" if ":" in self.host else self.host
             address = f"http://{host}:{listener.getsockname()[1]}"
             url = (self.url or address).rstrip("/")
-            store = Store(self.data / DATABASE)
-            if links := enrol(store, people, self.revoke, url, self.links):
+            accounts = Accounts(self.data / DATABASE)
+            if links := enrol(accounts, people, self.revoke, url, self.links):
                 say(f"Wrote {plural(len(links), 'new link')} to {self.links}. Keep it private.")
             if may_show_link and INSTRUCTOR in links:
                 say(f"Your own link: {links[INSTRUCTOR]}")
-            own = self._own_paths()
-            offerings = {
-                a.name: HostedAssignment(a, store, self.data, own, self.max_mib)
+            private, results = self._own_paths(), self.data / RESULTS
+            assignments = {
+                a.name: HostedAssignment(
+                    a, accounts.people(), results / a.name, private, self.max_mib
+                )
                 for a in self.assignments
             }
-            service = Service(url, store, offerings, Queue(store, offerings), RenderPool())
-            ready = f"Serving {', '.join(offerings)} to {plural(len(people), 'student')}"
+            service = Service(url, accounts, assignments, Queue(assignments), RenderPool())
+            ready = f"Serving {', '.join(assignments)} to {plural(len(people), 'student')}"
             try:
                 asyncio.run(self._serve(service, listener, lambda: say(f"{ready} at {address}")))
             finally:
@@ -70,7 +71,7 @@ class Server:
     async def _serve(
         self, service: Service, listener: socket.socket, on_ready: Callable[[], None]
     ) -> None:
-        """Uploads are taken at once, while grading gets ready: a restart may come in a rush."""
+        """Take uploads at once, while grading gets ready, as a restart may come in a rush."""
         config = uvicorn.Config(
             application(service),
             access_log=False,  # paths hold tokens
@@ -83,7 +84,7 @@ class Server:
         serving = asyncio.create_task(server.serve([listener]))
         try:
             await asyncio.to_thread(self._start_grading, service.queue)
-            await service.typesetters.warm_up()
+            await service.render_pool.warm_up()
         except Exception:
             server.should_exit = True
             await serving
@@ -97,7 +98,6 @@ class Server:
         # With one process, one notebook that loops would hold up the whole class.
         jobs = self.jobs or max(2, min(default_jobs(a.settings.limits) for a in self.assignments))
         start_workers(queue, tuple(private) if self.confined else None, jobs)
-        threading.Thread(target=follow_marks, args=[queue], daemon=True).start()
 
     def _check(self) -> None:
         names = [assignment.name.casefold() for assignment in self.assignments]

@@ -9,6 +9,7 @@ import pytest
 from grader.assignment.deadline import Deadline
 from grader.assignment.settings import read_settings
 from grader.course.lateness import Receipt, late_penalty, lateness_of
+from grader.course.model import Person
 from grader.course.results import Results
 from grader.errors import UsageError
 from tests.classroom.classes import FULL, HALF, PROOF, assignment, rows
@@ -37,6 +38,11 @@ def original(tmp_path_factory):
 @pytest.fixture
 def root(original, tmp_path):
     return shutil.copytree(original, tmp_path / "copy")
+
+
+def set_mark(results, *place, **fields):
+    results.store.save_people([Person("tutor", role="ta")])
+    results.set_mark(*place, author="tutor", **fields)
 
 
 def finals(root, marks):
@@ -142,10 +148,10 @@ def test_setting_a_mark_keeps_the_rest_of_the_file(root):
     write(root, {"results/marks.csv": f"{start}ada;proof;1\n7;proof;2,5"})
     results = Results(root / "results")
     comment = '=SUM(A1); "well"\n- done'
-    results.set_mark("ada", "proof", points=3.125, comment=comment)
-    results.set_mark("007", extension="2 days")
+    set_mark(results, "ada", "proof", points=3.125, comment=comment)
+    set_mark(results, "007", extension="2 days")
     with pytest.raises(UsageError, match="more than"):
-        results.set_mark("ada", "proof", points=6)
+        set_mark(results, "ada", "proof", points=6)
     text = (root / "results/marks.csv").read_text()
     assert text.startswith("Title;;\n")
     assert "\n7;proof;2,5\n" in text
@@ -154,14 +160,14 @@ def test_setting_a_mark_keeps_the_rest_of_the_file(root):
     assert again.report("007").final.score == 4.5
     [mark] = again.report("ada").final.marks
     assert (mark.score, mark.comment) == (3.125, comment)
-    results.set_mark("ada", "proof", points=None)
+    set_mark(results, "ada", "proof", points=None)
     assert results.report("ada").final.unmarked == ["proof"]
 
 
 def test_marks_set_at_once_are_all_kept(root):
     cells = [(who, id) for who in ("ada", "007", "cy") for id in ("double", "gram", "proof")]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda cell: Results(root / "results").set_mark(*cell, points=1), cells))
+        list(pool.map(lambda cell: set_mark(Results(root / "results"), *cell, points=1), cells))
     assert [len(r.final.marks) for r in Results(root / "results").reports()] == [3, 3, 3]
 
 

@@ -122,13 +122,13 @@ def test_late_work_joins_the_others_and_moved_scores_are_listed(root):
     assert list(rows(root / "results/grades.csv")) == list(reports(root / "results")) == ["cy"]
 
 
-def test_a_record_cut_short_is_graded_again(root):
+def test_a_damaged_store_is_refused_and_left_alone(root):
     before = published(root / "results")
-    record = root / "results/.grade-results/students/ada"
-    record.write_bytes(record.read_bytes()[:-9])
+    store = root / "results/.grade-results/store.sqlite3"
+    store.write_bytes(damaged := store.read_bytes()[:5000])
     assert "damaged" in grade("export", "results", "--to", "x.csv", cwd=root, expect=2).stderr
-    assert graded_now(run(root)) == 1
-    assert published(root / "results") == before
+    assert "damaged" in run(root, expect=2).stderr
+    assert (published(root / "results"), store.read_bytes()) == (before, damaged)
 
 
 def test_folders_that_are_not_this_run_s_are_refused_and_left_alone(root):

@@ -11,10 +11,10 @@ from types import SimpleNamespace
 import pytest
 
 from grader.errors import UsageError
+from grader.service.accounts import Accounts
 from grader.service.protocol import Refused
-from grader.service.roster import Person, enrol, read_roster
+from grader.service.roster import RosterEntry, enrol, read_roster
 from grader.service.seeds import Seeds
-from grader.service.store import Store
 from tests.harness import write
 
 
@@ -33,7 +33,7 @@ def roster(folder, text):
     ],
 )
 def test_rosters_as_people_save_them(tmp_path, text):
-    assert roster(tmp_path, text) == [Person("ada", "Ada Example")]
+    assert roster(tmp_path, text) == [RosterEntry("ada", "Ada Example")]
 
 
 @pytest.mark.parametrize(
@@ -54,25 +54,27 @@ def test_a_faulty_roster_is_refused_with_its_line(tmp_path, text, cause):
 
 
 def test_a_student_keeps_their_link_when_a_spreadsheet_changes_the_id(tmp_path):
-    store, file = Store(tmp_path / "db"), tmp_path / "links.csv"
-    links = enrol(store, [Person("007", "=A1")], [], "https://x.example", file)
-    assert enrol(store, [Person("7"), Person("8")], [], "https://x.example", file).keys() == {"8"}
+    store, file = Accounts(tmp_path / "db"), tmp_path / "links.csv"
+    links = enrol(store, [RosterEntry("007", "=A1")], [], "https://x.example", file)
+    assert enrol(
+        store, [RosterEntry("7"), RosterEntry("8")], [], "https://x.example", file
+    ).keys() == {"8"}
     assert store.holder_of(links["007"].rpartition("/")[2]).id == "007"
     assert f"007,'=A1,,student,{links['007']}" in file.read_text("utf-8")
 
 
 def test_a_file_that_is_not_for_links_is_left_alone(tmp_path):
-    store, people = Store(tmp_path / "db"), roster(tmp_path, "id\nada")
+    store, people = Accounts(tmp_path / "db"), roster(tmp_path, "id\nada")
     with pytest.raises(UsageError, match="no column 'link'"):
         enrol(store, people, [], "https://x.example", tmp_path / "roster.csv")
-    assert ((tmp_path / "roster.csv").read_text(), store.accounts) == ("id\nada", {})
+    assert ((tmp_path / "roster.csv").read_text(), store.by_id) == ("id\nada", {})
 
 
 def test_a_database_of_a_later_release_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(UsageError, match="later release"):
-        Store(tmp_path / "db")
+        Accounts(tmp_path / "db")
 
 
 def test_no_attempt_gets_a_seed_whose_feedback_existed_when_it_came_in():

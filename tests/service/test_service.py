@@ -33,13 +33,17 @@ def served(tmp_path_factory):
         yield served
 
 
-def query(served, sql):
-    with closing(sqlite3.connect(served.root / "grade-data/service.sqlite3")) as db:
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as db:
         return db.execute(sql).fetchall()
 
 
 def state(served):
-    tables = [query(served, f"SELECT * FROM {name}") for name in ("accounts", "rules", "attempts")]
+    data = served.root / "grade-data"
+    tables = [query(data / "service.sqlite3", "SELECT * FROM accounts")]
+    for store in sorted(data.glob("results/*/.grade-results/store.sqlite3")):
+        names = ("assignment", "attempts", "results", "marks")
+        tables += [query(store, f"SELECT * FROM {name}") for name in names]
     return tables, (served.root / "grade-data/results/hw/marks.csv").read_bytes()
 
 
@@ -132,6 +136,7 @@ def test_a_replaced_link_stops_working_and_the_attempts_stay(served):
 
 def test_a_notebook_reaches_neither_the_data_nor_the_service(served):
     files = ["grade-data/service.sqlite3", "links.csv", "roster.csv", "ruled/hidden.py"]
+    files.append("grade-data/results/hw/.grade-results/store.sqlite3")
     cells = [f"open({str(served.root / name)!r}, 'rb')" for name in files]
     cells.append(
         f"import socket\nsocket.create_connection(('127.0.0.1', {urlsplit(served.url).port}))"
@@ -141,7 +146,7 @@ def test_a_notebook_reaches_neither_the_data_nor_the_service(served):
     ]
     answer = "def double(v):\n    raise ValueError(f'{denied} denied')"
     report = served.hand_in("dev", "hw", notebook("denied = 0", *tries, answer))
-    assert "5 denied" in report["exercises"][0]["checks"][0]["message"]
+    assert "6 denied" in report["exercises"][0]["checks"][0]["message"]
 
 
 def test_the_handout_holds_no_secret(served):

@@ -2,9 +2,8 @@
 
 import os
 import secrets
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from grader.errors import GraderError, UsageError
@@ -13,7 +12,7 @@ UNFINISHED = ".*.unfinished"
 
 
 def write_atomically(path: Path, data: bytes, *, sync: bool = True) -> None:
-    """Without `sync` a power cut may lose the file, which suits one that can be made again."""
+    """Replace a file in one step. Without `sync` a power cut may lose it, which suits a view."""
     draft = path.with_name(UNFINISHED.replace("*", secrets.token_hex(8)))
     try:
         with draft.open("xb") as file:
@@ -32,14 +31,16 @@ def write_atomically(path: Path, data: bytes, *, sync: bool = True) -> None:
 
 
 @contextmanager
-def locked(path: Path, refusal: str, wait_seconds: float = 0) -> Iterator[None]:
-    """SQLite's lock is there on every system, holds between threads, and no fork inherits it."""
-    with closing(sqlite3.connect(path, timeout=wait_seconds, isolation_level=None)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise UsageError(refusal) from None
-            raise GraderError(f"{path} cannot be locked: {error}.") from None
+def locked(path: Path, refusal: str) -> Iterator[None]:
+    """Hold the lock at `path`, or raise `refusal`. The system releases it if we are killed."""
+    from filelock import FileLock, Timeout  # slow to import, and many commands take no lock
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise UsageError(refusal) from None
+    try:
         yield
+    finally:
+        lock.release()

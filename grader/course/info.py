@@ -1,0 +1,56 @@
+"""What a results folder keeps of its assignment, so that it is usable without it."""
+
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from grader.assignment.deadline import Deadline
+
+if TYPE_CHECKING:
+    from grader.assignment.load import Assignment
+
+
+class AssignmentInfo(Struct, frozen=True, kw_only=True):
+    """An assignment as it was when `grade run` or `grade serve` last loaded it."""
+
+    name: str
+    title: str
+    seed: int
+    exercises: dict[str, int]
+    """Each exercise's points, in order."""
+    written: dict[str, int]
+    """Each written question's points, in order."""
+    deadline: Deadline | None
+    notebook_bytes: int
+    """The most that an uploaded zip may unpack to."""
+    fingerprint: str = ""
+    """A digest of all that decides a report, apart from the submission."""
+    unfinished: bool = False
+    """A run is under way, or was interrupted."""
+    sources: list[str] = []
+    """Submissions that lie in the assignment's folder, and are no part of it."""
+
+    @classmethod
+    def of(cls, assignment: "Assignment", seed: int, fingerprint: str = "") -> "AssignmentInfo":
+        return cls(
+            name=assignment.name,
+            title=assignment.settings.title,
+            seed=seed,
+            exercises={exercise.id: exercise.points for exercise in assignment.exercises},
+            written={question.id: question.points for question in assignment.written},
+            deadline=assignment.settings.deadline,
+            notebook_bytes=assignment.settings.limits.notebook_bytes,
+            fingerprint=fingerprint,
+        )
+
+    @property
+    def questions(self) -> dict[str, int]:
+        return self.exercises | self.written
+
+
+class Rules(Struct, frozen=True):
+    """What the instructor chose for an assignment that the service hosts."""
+
+    stage: Literal["open", "closed", "published"] = "open"
+    counts: Literal["last", "best"] = "last"
+    max_attempts: int | None = None

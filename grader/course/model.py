@@ -1,0 +1,99 @@
+"""The things that an assignment's store holds."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from grader.course.lateness import Receipt
+from grader.report.model import Report, ReportStatus
+
+
+class Person(NamedTuple):
+    id: str
+    name: str | None = None
+    role: Literal["student", "ta", "instructor"] = "student"
+    group: str | None = None
+    is_enrolled: bool = True
+
+
+@dataclass(frozen=True)
+class Result:
+    """One grading of an attempt, and what graded it."""
+
+    fingerprint: str
+    """The assignment's fingerprint at the time."""
+    seed: int
+    status: ReportStatus
+    json: bytes
+
+    @cached_property
+    def report(self) -> Report:
+        """The automatic report. It is decoded on demand, as most attempts are only counted."""
+        return msgspec.json.decode(self.json, type=Report)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One handing in of work, to the service or to `grade run`."""
+
+    id: int
+    """Rises in the order of receipt, within one assignment."""
+    assignment: str
+    student: str
+    number: int
+    receipt: Receipt
+    fingerprint: str
+    """A digest of the work."""
+    filename: str | None
+    """The name of the upload. None for work that `grade run` found."""
+    is_waiting: bool
+    """It waits for its first grading, or for a regrade."""
+    is_dropped: bool
+    result: Result | None
+    """The newest result."""
+
+    @property
+    def report(self) -> Report | None:
+        return self.result.report if self.result else None
+
+    @property
+    def is_unreadable(self) -> bool:
+        return self.result is not None and self.result.status == "unreadable"
+
+    @property
+    def received(self) -> datetime:
+        """When the service received an upload."""
+        assert self.receipt.submitted is not None
+        return self.receipt.submitted
+
+
+class MarkKey(NamedTuple):
+    """The place of one value among the marks, such as Ada's points for the proof."""
+
+    student: str
+    question: str
+    field: str
+
+    def __str__(self) -> str:
+        return f"{self.student}'s {self.field}{self.question and ' for '}{self.question}"
+
+
+MarkValue = float | str | None
+
+
+class MarkChange(NamedTuple):
+    revision: int
+    """Rises with every change to any mark."""
+    key: MarkKey
+    value: MarkValue
+    author: str | None
+    """The person who made it, or None for an edit of `marks.csv`."""
+    time: str
+
+
+class Scores(NamedTuple):
+    automatic: float | None
+    final: float | None

@@ -1,0 +1,73 @@
+"""The tables of an assignment's store. Work, results and marks are added to, and never deleted."""
+
+VERSION = 1
+
+SCHEMA = """
+CREATE TABLE assignment (  -- one row
+    name TEXT PRIMARY KEY,
+    info BLOB,  -- AssignmentInfo, as JSON
+    rules BLOB  -- Rules, as JSON. NULL unless the service hosts it
+) WITHOUT ROWID;
+
+CREATE TABLE people (
+    id TEXT PRIMARY KEY,
+    name TEXT,
+    role TEXT NOT NULL DEFAULT 'student' CHECK (role IN ('student', 'ta', 'instructor')),
+    group_name TEXT,
+    is_enrolled INTEGER NOT NULL DEFAULT 1
+) WITHOUT ROWID;
+
+CREATE TABLE files (  -- the bytes of every file handed in, each once
+    digest BLOB PRIMARY KEY,  -- SHA-256
+    data BLOB NOT NULL
+);
+
+CREATE TABLE attempts (
+    id INTEGER PRIMARY KEY,
+    student TEXT NOT NULL REFERENCES people,
+    number INTEGER NOT NULL,
+    submitted TEXT,  -- ISO 8601, if it is known
+    late INTEGER,  -- the flag of an LMS
+    fingerprint TEXT NOT NULL,  -- of the work
+    filename TEXT,  -- of an upload to the service
+    upload BLOB REFERENCES files,
+    submission BLOB,  -- from `grade run`: a Submission as MessagePack, its files as digests
+    is_waiting INTEGER NOT NULL DEFAULT 1,
+    dropped TEXT,  -- when it was taken out of the class
+    CHECK ((upload IS NULL) != (submission IS NULL))
+);
+CREATE INDEX attempts_by_student ON attempts (student);
+
+CREATE TABLE results (  -- every grading of an attempt. The newest applies
+    id INTEGER PRIMARY KEY,
+    attempt INTEGER NOT NULL REFERENCES attempts,
+    time TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,  -- of the assignment and the software that graded it
+    seed TEXT NOT NULL,  -- text, as it may not fit into 64 bits
+    status TEXT NOT NULL,
+    report BLOB NOT NULL  -- the automatic Report, as JSON
+);
+CREATE INDEX results_by_attempt ON results (attempt);
+
+CREATE TABLE marks (  -- every change to a mark. The newest applies
+    revision INTEGER PRIMARY KEY,
+    student TEXT NOT NULL,  -- or * for the class
+    question TEXT NOT NULL,  -- empty for the whole submission
+    field TEXT NOT NULL,
+    value,  -- NULL takes the mark away
+    author TEXT REFERENCES people,  -- NULL for an edit of marks.csv
+    time TEXT NOT NULL
+);
+
+CREATE TABLE notices (  -- what an edit of marks.csv removed, or was not allowed to
+    time TEXT NOT NULL,
+    text TEXT NOT NULL,
+    is_shown INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE last_scores (  -- as the last finished run left them
+    student TEXT PRIMARY KEY,
+    automatic NUMERIC,
+    final NUMERIC
+) WITHOUT ROWID;
+"""
