@@ -2,12 +2,18 @@
 
 import csv
 import io
+import itertools
+import multiprocessing
+import os
+import shutil
+import signal
+import sqlite3
 import subprocess
 import sys
 import time
 from textwrap import dedent
 
-from tests.harness import DOUBLE, GRAM, NUMPY, SMALL, notebook, write
+from tests.harness import DOUBLE, GRAM, NUMPY, ROOT, SMALL, notebook, write
 
 FULL = notebook(NUMPY, DOUBLE, GRAM)
 HALF = notebook(NUMPY, DOUBLE)  # 2 points of 5
@@ -64,3 +70,34 @@ def wait_until(condition):
 
 def wait_for_reports(run, out, count):
     wait_until(lambda: run.poll() is not None or len(list(out.glob("reports/*.yaml"))) >= count)
+
+
+def stored_earlier(folder):
+    """A copy of what version 0.1.0 stored: a results folder, a service's data and a release."""
+    return shutil.copytree(ROOT / "tests/fixtures/format-1", folder)
+
+
+def is_killed_at(step, action):
+    """Run `action` in a fork that is killed before its `step`th SQL statement or renaming."""
+
+    def doomed():
+        steps, connect = itertools.count(), sqlite3.connect
+
+        def count(*_):
+            if next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        def traced(*args, **options):
+            connection = connect(*args, **options)
+            connection.set_trace_callback(lambda sql: sql.startswith("SELECT") or count())
+            return connection
+
+        sqlite3.connect = traced
+        sys.addaudithook(lambda event, _: event == "os.rename" and count())
+        action()
+
+    process = multiprocessing.get_context("fork").Process(target=doomed)
+    process.start()
+    process.join()
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode != 0
