@@ -33,7 +33,7 @@ def export_code(results: Results, folder: Path) -> list[str]:
 
 
 def as_script(files: dict[str, bytes]) -> str:
-    """The code cells, then the student's own modules. JPlag skips a file that does not parse."""
+    """A student's code cells and modules as one script that parses, as JPlag skips any other."""
     pieces = []
     for name, data in files.items():
         try:
@@ -49,7 +49,7 @@ def as_script(files: dict[str, bytes]) -> str:
 
 
 def _as_python(source: str) -> str:
-    """Magics become comments, and so does a cell that is not Python without them."""
+    """A cell as valid Python: its magics become comments, or else all of it does."""
     source = source.replace("\0", "")
     for candidate in (source, without_magics(source)):
         if len(candidate) <= LARGEST_PARSED and parse_python(candidate):

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _DEFINITION = re.compile(
-    r"(?m)^(?P<indent>[ \t]*+)(?:(?:async |from .* (?=import))?"
-    r"(?P<keyword>def|class|import)(?:(?<=import) .* as)? +(?P<name>\w+)"
-    r"|(?P<variable>\w++) *=(?!=))"
+    r"(?m)^(?P<indent>[ \t]*+)(?:(?P<variable>\w++) *=(?!=)"
+    r"|(?:(?:async )?(?P<keyword>def|class)|import(?: .* as)?|from .* import) +(?P<name>\w+))"
 )
 
 
@@ -28,7 +27,8 @@ def scan_definitions(text: str) -> Iterator[Definition]:
     """A guess from the text alone, for code that is broken or too large to parse."""
     for found in _DEFINITION.finditer(text):
         name = found["name"] or found["variable"]
-        yield Definition(name, found["keyword"], not found["indent"], *found.span())
+        keyword = None if found["variable"] else found["keyword"] or "import"
+        yield Definition(name, keyword, not found["indent"], *found.span())
 
 
 def bindings(statements: list[ast.stmt]) -> Iterator[tuple[str, bool]]:

@@ -9,6 +9,7 @@ from math_core import LatexError, LatexToMathML
 _LONGEST_FORMULA = 4000  # the converter recurses, and overflows its stack on far longer ones
 _GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
 _NESTED = re.compile(r"(?<!\\)\$(.+?)\$")  # a formula inside text
+_RELATION_COLUMN = re.compile(r"&\s*([=<>]|\\(?:approx|equiv|[lgn]eq?|sim))\s*&")
 _REPEAT = re.compile(r"\*\{(\d\d?)\}(?:\{([lcr|]+)\}|([lcr]))")  # columns of an array
 
 # MathJax's commands that the converter lacks, by the nearest that it has.
@@ -47,6 +48,7 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\\\n": lambda _: "\\ \n",
     r"\\(?:re)?newcommand\*?\s*\{?(\\[A-Za-z]+)\}?": r"\\providecommand{\1}{}\\renewcommand{\1}",
     r"\\DeclareMathOperator\*?\{(\\[A-Za-z]+)\}\{(.*?)\}": r"\\def\1{\\operatorname{\2}}",
+    r"(?s)\\begin\{eqnarray.*": lambda rows: _RELATION_COLUMN.sub(r"&\1 ", rows[0]),
     r"\\(begin|end)\{split\}": r"\\\1{aligned}",
     r"\\(begin|end)\{(?:eqnarray\*?|flalign\*?|align)\}": r"\\\1{align*}",
     r"\\(begin|end)\{(equation|gather|multline|alignat)\}": r"\\\1{\2*}",

@@ -8,11 +8,11 @@ from markupsafe import Markup, escape
 from grader.report.wording import moment, plural, points
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"
-"""A second guard, should anything get past the sanitiser."""
+"""The pages' content security policy: a second guard, behind the sanitiser."""
 
 
 def environment(*packages: str) -> jinja2.Environment:
-    """For these templates, and those of `packages` that build on them."""
+    """The Jinja environment of these templates, and of those in `packages` that extend them."""
     loaders = [jinja2.PackageLoader(package) for package in (*packages, "grader.pages")]
     templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
@@ -28,12 +28,12 @@ def environment(*packages: str) -> jinja2.Environment:
 
 
 def tone(score: float | None, maximum: float) -> str:
-    """The class that colours a score."""
+    """The CSS class that colours a score."""
     if score is None or not maximum:
         return "open"
     return "full" if score >= maximum else "part" if score > 0 else "zero"
 
 
 def ticks(text: str) -> Markup:
-    """Messages quote code in backticks."""
+    """A message as HTML, with the code that it quotes in backticks as <code>."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))

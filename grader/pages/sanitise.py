@@ -1,4 +1,4 @@
-"""What may remain of HTML that a student had a hand in."""
+"""The sanitiser for all HTML that comes from a student's notebook."""
 
 import re
 
@@ -49,5 +49,5 @@ _CLEANER = nh3.Cleaner(
 
 
 def sanitise(html: str) -> Markup:
-    """Text, tables, formulas and embedded images. Nothing that runs, loads or takes input."""
+    """Keep text, tables, formulas and embedded images. Drop all that runs, loads or takes input."""
     return Markup(_CLEANER.clean(html))

@@ -11,16 +11,16 @@ from grader.report.model import CheckResult, ExerciseResult, Mark, Report
 
 @dataclass(frozen=True)
 class Card:
-    """One exercise or written question."""
+    """The marks of one exercise or written question, as the page shows them."""
 
     mark: Mark
     exercise: ExerciseResult | None
     cell: int | None
-    """The cell that it follows. None puts it below the notebook."""
+    """The number of the cell that the card follows. None puts it below the notebook."""
 
     @property
     def claims(self) -> list[list[CheckResult]]:
-        """In runs that have one verdict, so that a single cause is explained once."""
+        """The checks, in runs with the same verdict, so that one cause is explained once."""
         checks = self.exercise.checks if self.exercise else []
         return [list(run) for _, run in groupby(checks, _verdict)]
 

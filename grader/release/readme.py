@@ -1,4 +1,4 @@
-"""The page that tells a student how to start."""
+"""The README of a release, which tells a student how to start."""
 
 from grader.assignment.load import Assignment
 from grader.release.wheel import requirements, wheel_name

@@ -1,6 +1,7 @@
 """Formulas and pictures that Jupyter shows are on the page too."""
 
 import base64
+import json
 import re
 
 import pytest
@@ -8,9 +9,11 @@ import pytest
 from grader.notebook.model import Cell
 from grader.pages.pictures import pictures_beside
 from grader.pages.typeset import typeset
+from grader.release.files import zip_of
 from tests.harness import DOUBLE, NUMPY, SMALL, Markdown, grade, notebook, write
 from tests.pages.browser import chromium
 from tests.pages.test_feedback import PIXEL
+from tests.service.serving import Served, course
 
 PNG = base64.b64decode(PIXEL)
 
@@ -114,3 +117,12 @@ def test_a_handed_in_picture_reaches_the_browser(tmp_path):
         page.goto((tmp_path / "results/feedback/ada.html").as_uri())
         assert page.get_by_alt_text("proof").evaluate("image => image.naturalWidth") > 0
         assert page.locator("math").is_visible()
+
+
+def test_the_service_shows_a_picture_from_a_zip(tmp_path):
+    book = notebook(NUMPY, DOUBLE, Markdown("![proof](../img/proof.png)"))
+    work = zip_of({"code/hw.ipynb": json.dumps(book).encode(), "img/proof.png": PNG})
+    with Served(course(tmp_path, {"hw": ""}, ["ada"]), "hw") as served:
+        assert served.upload("ada", "hw", work, "work.zip").status == 202
+        served.report("ada", "hw", 1)
+        assert PIXEL in served.get("instructor", "/hw/students/ada").text
