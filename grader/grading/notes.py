@@ -61,7 +61,9 @@ class Outline:
         culprit = f"`from {module} import *`"
         if cell and "%pylab" in self._cells[cell - 1].source:
             culprit = "`%pylab`"
-        if own := self.cell_of(name):
+        if (own := self.cell_of(name)) and cell and own > cell:
+            return self.absence(name, ())
+        if own:
             return (
                 f"{culprit} in cell {cell} replaced your `{name}` of cell {own} with the library's."
                 " Move it above your definition."

@@ -39,9 +39,13 @@ def reach(value: object, names: dict[str, Any]) -> set[str] | None:
     modules: list[dict[str, Any]] = []
     seen: set[int] = set()
     pending = [value]
-    while pending:
-        value = pending.pop()
-        if id(value) in seen:
+
+    def unseen_members() -> list[object]:
+        members = (space[n] for space in (names, *modules) for n in mentioned if n in space)
+        return [member for member in members if id(member) not in seen]
+
+    while pending := pending or unseen_members():
+        if id(value := pending.pop()) in seen:
             continue
         seen.add(id(value))
         if type(value) is tuple:
@@ -56,9 +60,6 @@ def reach(value: object, names: dict[str, Any]) -> set[str] | None:
             pending += [value.__defaults__, *(value.__kwdefaults__ or {}).values()]
         elif type(value) not in _IMMUTABLE and not is_library_function(value):
             return None
-        if not pending:
-            members = (space[n] for space in (names, *modules) for n in mentioned if n in space)
-            pending += [member for member in members if id(member) not in seen]
     unknown = mentioned.difference(names, *modules, _ATTRIBUTES, _BUILTINS)
     return mentioned & names.keys() if all(map(_is_exception, unknown)) else None
 

@@ -75,7 +75,7 @@ class Monitor:
         self._max_overhead = overhead
         self._cpu = self._idle = self._waited = self._before_request = 0.0
         self._asked = time.monotonic()
-        self._has_baseline = False
+        self._has_baseline = self._has_talked = False
         self.overhead = 0.0
         self.overrun: Fault | None = None
         self.max_callbacks = round(max(seconds, 5) * _CALLBACKS_A_SECOND)
@@ -84,6 +84,7 @@ class Monitor:
     def allow(self, seconds: float) -> None:
         """Take `seconds` of the step's processor time as the grader's own."""
         self.overhead += seconds
+        self._has_talked = True
 
     @property
     def spent(self) -> float:
@@ -139,9 +140,10 @@ class Monitor:
                 busy |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         if self._has_baseline:
             self._cpu += used
-            # Waiting for a turn on a busy machine is neither processor time nor sleep.
-            self._idle += 0 if busy or used or self._waiting < TICK else TICK
-        self._has_baseline = True
+            # Waiting for the judge, or for a turn on a busy machine, is not sleep.
+            is_awake = busy or used or self._has_talked or self._waiting < TICK
+            self._idle += 0 if is_awake else TICK
+        self._has_baseline, self._has_talked = True, False
 
         allowed = self._limits.memory_mib * MIB
         if resident > allowed and memory_bytes(processes, self.pid) > allowed:

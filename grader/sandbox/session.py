@@ -109,7 +109,8 @@ class Session:
     def shared(self, share: float) -> Iterator[Connection]:
         """The copy kept for requests that change nothing, good for a `share` of a task's time."""
         process = self._live_process()
-        process.monitor.begin(self._seconds * share, overhead=self._overhead_left)
+        overhead = self._overhead_left if share == 1 else self._seconds * share
+        process.monitor.begin(self._seconds * share, overhead=overhead)
         try:
             if self._shared is None:
                 self._shared = self._copy(process, self._forks)
