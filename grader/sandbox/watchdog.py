@@ -10,11 +10,12 @@ import ctypes
 import hashlib
 import itertools
 import mmap
+import pickle
 import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple, TypeAlias
 
 from grader.sandbox.limits import MIB
@@ -41,13 +42,6 @@ class Overrun(BaseException):
         self.position = position
 
 
-class Cleanup(NamedTuple):
-    """A worker's message about what its supervisor must do if the worker ends now."""
-
-    name: str
-    action: Callable[[], object] | None
-
-
 class _Step(NamedTuple):
     number: int = 0
     """Unique in a worker. 0 stands for no step."""
@@ -59,7 +53,7 @@ class _Step(NamedTuple):
 
 
 class _Shared(ctypes.Structure):
-    """The innermost step, as the supervisor sees it."""
+    """What the supervisor sees of a worker: first of all, its innermost step."""
 
     _fields_ = (
         ("number", ctypes.c_int64),
@@ -80,12 +74,15 @@ class _Shared(ctypes.Structure):
         self.number = number
 
 
-SHARED_BYTES = ctypes.sizeof(_Shared)
+SHARED_BYTES = 1 << 16
+_CLEANUPS_START = ctypes.sizeof(_Shared)
+"""The rest of the shared memory holds `_cleanups`, pickled."""
 
 _shared: _Shared | None = None
 """None outside a supervised worker."""
 _overruns: Mapping[int, Overrun] = {}
-_send: Callable[[Cleanup], None] | None = None
+_memory: memoryview | None = None
+_cleanups: dict[str, Callable[[], object]] = {}
 _scope = ""
 _numbers = itertools.count(1)
 
@@ -143,16 +140,30 @@ def heartbeat() -> None:
 
 def clean_up(name: str, action: Callable[[], object] | None) -> None:
     """Have the supervisor call `action`, which is pickled, when this worker ends. None cancels."""
-    if _send is not None:
-        _send(Cleanup(name, action))
+    if _memory is None:
+        return
+    if action is None:
+        _cleanups.pop(name, None)
+    else:
+        _cleanups[name] = action
+    data = pickle.dumps(_cleanups)
+    _memory[_CLEANUPS_START : _CLEANUPS_START + len(data)] = data
 
 
-def begin_task(
-    memory: Memory, overruns: Mapping[int, Overrun], send: Callable[[Cleanup], None]
-) -> None:
+def begin_task(memory: Memory, overruns: Mapping[int, Overrun]) -> None:
     """Make this process write its steps to `memory`, and refuse those that overran before."""
-    global _shared, _overruns, _send
-    _shared, _overruns, _send = _Shared.from_buffer(memory), overruns, send
+    global _shared, _memory, _overruns
+    _shared, _memory = _Shared.from_buffer(memory), memoryview(memory).cast("B")
+    _overruns = overruns
+
+
+def run_cleanups(memory: Memory) -> None:
+    """Do what a worker that has ended asked for with `clean_up`, the latest first."""
+    cleanups = {}
+    with suppress(pickle.UnpicklingError):  # it asked for nothing
+        cleanups = pickle.loads(bytes(memory)[_CLEANUPS_START:])
+    for action in reversed(cleanups.values()):
+        action()
 
 
 class Watchdog:

@@ -4,6 +4,7 @@ Each of its threads supervises a `Worker`. There BLAS can still be set to one th
 share Dask's interpreter lock, and all is cleared away if the Dask worker is killed.
 """
 
+import posixpath
 import tempfile
 import weakref
 from dataclasses import dataclass
@@ -24,7 +25,6 @@ from grader.workers import tasks
 from grader.workers.job import Job
 from grader.workers.worker import Worker, WorkerDied
 
-_FOLDER = "assignment"
 _job: Job
 """The job of this `Worker`'s process, once its parcel is unpacked."""
 
@@ -34,6 +34,8 @@ class Parcel:
     """A job with its assignment's files, for a machine that shares no disk with this one."""
 
     files: dict[str, bytes]
+    folder: str
+    """The assignment's folder among `files`."""
     seed: int
     confined: bool
     environment: list[str]
@@ -48,17 +50,28 @@ class Parcel:
         confined: bool,
         environment: list[str],
     ) -> "Parcel":
-        paths = {f"{_FOLDER}/{name}": path for name, path in files.items()}
-        # These two may lie outside the folder, so the settings say where they went.
-        moved = {}
-        for role, path in {"solution": assignment.solution, "handout": assignment.handout}.items():
-            if path:
-                paths[f"{role}/{path.name}"] = path
-                moved[role] = f"../{role}/{path.name}"
-        settings = replace(assignment.settings, name=None, deadline=None, **moved)
-        contents = {name: path.read_bytes() for name, path in paths.items()}
-        contents[f"{_FOLDER}/{SETTINGS_FILE}"] = yaml.dump(msgspec.to_builtins(settings)).encode()
-        return cls(contents, seed, confined, environment)
+        manifest, folder = assignment.manifest, assignment.folder
+        named = {
+            "solution": manifest.solution,
+            "handout": manifest.handout,
+            "setup": manifest.setup,
+        }
+        # The settings may name these by an absolute path, or through a link.
+        relative = {
+            role: posixpath.relpath(_place(path), _place(folder))
+            for role, path in named.items()
+            if path
+        }
+        paths = [*files.values(), *filter(None, named.values()), *manifest.external]
+        contents = {_place(path): path.read_bytes() for path in paths}
+        settings = replace(assignment.settings, deadline=None, **relative)
+        contents[_place(folder / SETTINGS_FILE)] = yaml.dump(msgspec.to_builtins(settings)).encode()
+        return cls(contents, _place(folder), seed, confined, environment)
+
+
+def _place(path: Path) -> str:
+    """A file's name in a parcel. It keeps the whole path, so that `../shared/key.txt` is found."""
+    return path.relative_to(path.anchor).as_posix()
 
 
 class Workers:
@@ -103,7 +116,9 @@ def _unpack(parcel: Parcel) -> None:
     for relative, data in parcel.files.items():
         (root / relative).parent.mkdir(parents=True, exist_ok=True)
         (root / relative).write_bytes(data)
-    _job = Job(root / _FOLDER, parcel.seed, confinement="required" if parcel.confined else "none")
+    _job = Job(
+        root / parcel.folder, parcel.seed, confinement="required" if parcel.confined else "none"
+    )
 
 
 def _grade(submission: Submission) -> Report:

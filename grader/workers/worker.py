@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from grader.errors import GraderError
 from grader.sandbox import watchdog
 from grader.sandbox.threads import ONE_THREAD
-from grader.sandbox.watchdog import TICK, Cleanup, Overrun, Watchdog
+from grader.sandbox.watchdog import TICK, Overrun, Watchdog
 
 R = TypeVar("R")
 Task = Callable[[], R]
@@ -48,12 +48,12 @@ class Worker:
     """
 
     pipe: Connection
+    _memory: watchdog.Memory
     _sampled: float
 
     def __init__(self, setup: Task[object] | None = None, *, forks: bool = False) -> None:
         self._setup, self._forks = setup, forks
         self._process: BaseProcess | None = None
-        self._cleanups: dict[str, Callable[[], object]] = {}
 
     def call(self, task: Task[R]) -> R:
         """The task's result. Raises what the task raises, or WorkerDied."""
@@ -74,7 +74,8 @@ class Worker:
         assert self._process is not None
         try:
             has_ended = not self._process.is_alive()  # a check's own child may hold the pipe open
-            if outcome := self._receive(timeout):
+            if self.pipe.poll(timeout):
+                outcome: Outcome = self.pipe.recv()
                 return outcome
         except (EOFError, OSError):
             has_ended = True
@@ -95,11 +96,8 @@ class Worker:
             return None
         process.kill()
         process.join()
-        with self.pipe, suppress(EOFError, OSError):
-            while self.pipe.poll():
-                self._receive(0)
-        while self._cleanups:
-            self._cleanups.popitem()[1]()
+        self.pipe.close()
+        watchdog.run_cleanups(self._memory)
         return process.exitcode
 
     def _send(self) -> None:
@@ -112,21 +110,8 @@ class Worker:
         self._watchdog = Watchdog(self._process.pid, self._memory)
         self._sampled = time.monotonic()
 
-    def _receive(self, timeout: float) -> Outcome | None:
-        if not self.pipe.poll(timeout):
-            return None
-        message: Outcome | Cleanup = self.pipe.recv()
-        if isinstance(message, Outcome):
-            return message
-        if message.action is None:
-            self._cleanups.pop(message.name, None)
-        else:
-            self._cleanups[message.name] = message.action
-        return None
-
     def _start(self) -> BaseProcess:
         context: Any = multiprocessing.get_context("fork" if self._forks else "spawn")
-        self._memory: watchdog.Memory
         if self._forks:
             self._memory = mmap.mmap(-1, watchdog.SHARED_BYTES)
         else:
@@ -158,7 +143,7 @@ def _serve(pipe: Connection, memory: watchdog.Memory, setup: Task[object] | None
 
     def run(task: Task[object], overruns: Mapping[int, Overrun]) -> Outcome:
         nonlocal setup
-        watchdog.begin_task(memory, overruns, pipe.send)
+        watchdog.begin_task(memory, overruns)
         try:
             if setup is not None:
                 setup()
