@@ -18,17 +18,19 @@ from tests.classroom.classes import (
     wait_for_reports,
     wait_until,
 )
-from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, reports, write
+from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, reports, scores, write
+from tests.workers.test_overruns import ASSIGNMENT, SLEEPER, SLEEPER_SCORES
 
 needs_dask = pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason="needs Dask")
 
 NODE = """
     import asyncio, sys
-    from distributed import Scheduler, Worker
+    from distributed import Nanny, Scheduler, Worker
 
     async def main():
         local = dict(host="127.0.0.1", dashboard=False, dashboard_address="127.0.0.1:0")
-        node = Worker(sys.argv[1], nthreads=1, **local) if sys.argv[1:] else Scheduler(**local)
+        kind = Nanny if sys.argv[2:] else Worker
+        node = kind(sys.argv[1], nthreads=1, **local) if sys.argv[1:] else Scheduler(**local)
         async with node:
             print(node.address, flush=True)
             await node.finished()
@@ -172,6 +174,26 @@ def test_a_run_stops_when_the_last_worker_dies_with_a_finished_report(tmp_path, 
     command = sys.executable, "-P", "-c", script, "run", "hw", "class", "--cluster", address
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert (done.returncode, "no worker for 1 s" in done.stderr) == (3, True), done.stderr
+
+
+@needs_dask
+def test_outside_files_travel_and_a_check_is_limited_under_a_nanny(tmp_path, node):
+    checks = (
+        ASSIGNMENT["checks.py"]
+        + """
+        from pathlib import Path
+        assert (Path(__file__).parent / "../shared/key.txt").read_text() == "key"
+    """
+    )
+    settings = ASSIGNMENT["assignment.yaml"] + "\nsetup: ../shared/setup.py"
+    write(tmp_path / "hw", {**ASSIGNMENT, "checks.py": checks, "assignment.yaml": settings})
+    shared = {"shared/key.txt": "key", "shared/setup.py": "import math"}
+    write(tmp_path, {**shared, "class/sleeps.ipynb": SLEEPER})
+    _, address = node("scheduler")
+    node("worker", address, "nanny")
+    grade("run", "hw", "class", "--cluster", address, cwd=tmp_path)
+    assert scores(reports(tmp_path / "results")["sleeps"]) == SLEEPER_SCORES
+    wait_until(lambda: not list((tmp_path / "worker").glob("grade-*")))
 
 
 def test_without_dask_the_extra_is_named(tmp_path):
