@@ -1,4 +1,4 @@
-"""Confines this process, and all that it starts, for good. Linux only."""
+"""Confinement on Linux: limits, paths and system calls, for this process and all that it starts."""
 
 import ctypes
 import os
@@ -12,12 +12,16 @@ import py_landlock as landlock
 from py_landlock import AccessFs, Scope
 from py_landlock.prctl import set_no_new_privs
 
-from grader.kernel import syscalls
+from grader.kernel import syscalls, view
 from grader.protocol.messages import Policy, Start
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 _CAPABILITY_VERSION_3 = 0x20080522
+_OPEN_FILES = 1024
+_UNUSED_IDS = 0x7F000000  # above those of accounts, directory services and containers
+# The magic numbers of 9p (WSL's /mnt/c), FUSE and /proc. They forget an inode that nothing holds
+# open, and a Landlock rule is tied to the inode.
+_FORGETFUL_FILE_SYSTEMS = (0x01021997, 0x65735546, 0x9FA0)
 
 _READ = int(AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE)
 _FILE_RIGHTS = int(AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.EXECUTE | AccessFs.TRUNCATE)
@@ -26,25 +30,32 @@ _SCOPES_SINCE_ABI = 6
 
 
 def prepare() -> None:
-    """Do once, before any fork, the work that does not depend on the submission."""
-    syscalls.program(_abi(None) >= _SCOPES_SINCE_ABI)
+    """Compile the filter once, in the fork server, so that no notebook pays for it."""
+    syscalls.program("allow" if _abi(None) >= _SCOPES_SINCE_ABI else "ask")
 
 
-def confine(start: Start) -> None:
-    # The judge enforces the real limits. These hold between two of its looks.
+def confine(start: Start) -> int | None:
+    """Confine this process for good. Returns the listener on which signals await the judge."""
+    # Kernel limits that bound a burst between two samples of the monitor.
     _lower(resource.RLIMIT_DATA, 2 * start.memory_bytes + (1 << 30))
     _lower(resource.RLIMIT_FSIZE, start.file_bytes)
-    _lower(resource.RLIMIT_NOFILE, 256)
+    _lower(resource.RLIMIT_NOFILE, _OPEN_FILES + len(start.policy.readable))
     _lower(resource.RLIMIT_CORE, 0)
     set_no_new_privs()
-    abi = 0
     if start.policy.sandbox == "user":
-        _become_stranger(Path(start.scratch))
+        if start.policy.readable:
+            view.enter(start.policy, Path(start.scratch))
+        _take_own_user_id(Path(start.scratch))
+        signals_stay_inside = True
     else:
         abi = _abi(start.policy.landlock_abi)
         _restrict_paths(start.policy, start.scratch, abi)
+        signals_stay_inside = abi >= _SCOPES_SINCE_ABI
     _check(_libc.capset(struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24)))
-    _filter_syscalls(syscalls.program(abi >= _SCOPES_SINCE_ABI))
+    try:
+        return syscalls.install("allow" if signals_stay_inside else "ask")
+    except OSError:  # a process has one listener at most, and its container may have taken that
+        return syscalls.install("deny")
 
 
 def _lower(limit: int, value: int) -> None:
@@ -70,12 +81,13 @@ def _restrict_paths(policy: Policy, scratch: str, abi: int) -> None:
     def allow(path: str, rights: int) -> None:
         try:
             descriptor = os.open(path, os.O_PATH)
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
             return  # what cannot be reached needs no rule
         if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
             rights &= _FILE_RIGHTS
         landlock.add_rule(ruleset, landlock.PathBeneathAttr(rights & handled, descriptor))
-        os.close(descriptor)
+        if _file_system(descriptor) not in _FORGETFUL_FILE_SYSTEMS:
+            os.close(descriptor)
 
     for path in policy.readable:
         allow(path, _READ)
@@ -87,20 +99,24 @@ def _restrict_paths(policy: Policy, scratch: str, abi: int) -> None:
     os.close(ruleset)
 
 
-def _become_stranger(scratch: Path) -> None:
+def _file_system(descriptor: int) -> int:
+    status = (ctypes.c_long * 32)()  # a struct statfs, which begins with the magic number
+    _libc.fstatfs(descriptor, status)
+    return int(status[0])
+
+
+def _take_own_user_id(scratch: Path) -> None:
     """Take a user id that owns the scratch folder and nothing else."""
-    stranger = 20_000 + os.getpid() % 40_000
+    user = _UNUSED_IDS + os.getpid()
+    try:
+        os.chown(scratch, user, user)
+    except OSError:  # a container may have only 65,536 ids
+        user = 20_000 + os.getpid() % 40_000
     for path in (scratch, *scratch.rglob("*")):
-        os.chown(path, stranger, stranger)
+        os.chown(path, user, user)
     os.setgroups([])
-    os.setgid(stranger)
-    os.setuid(stranger)
-
-
-def _filter_syscalls(program: bytes) -> None:
-    instructions = ctypes.create_string_buffer(program)
-    header = struct.pack("HP", len(program) // 8, ctypes.addressof(instructions))
-    _check(_libc.prctl(_PR_SET_SECCOMP, ctypes.c_ulong(_SECCOMP_MODE_FILTER), header, None, None))
+    os.setgid(user)
+    os.setuid(user)
 
 
 def _check(result: int) -> None:

@@ -4,7 +4,6 @@ import ast
 import inspect
 import linecache
 import re
-import socket
 import sys
 import textwrap
 import traceback
@@ -12,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from grader.kernel.denials import is_denial
 from grader.kernel.stateless import reach
 from grader.protocol.messages import MAX_NAMES, MAX_TEXT, Definition, Describe, Raised
 
@@ -34,7 +34,7 @@ def exception(error: BaseException, namespace: dict[str, Any]) -> Raised:
         raised.message = clip(error.msg if isinstance(error, SyntaxError) else str(error))
     if isinstance(error, NameError | ImportError) and isinstance(error.name, str):
         raised.name = clip(error.name)
-    raised.denied = any(isinstance(e, PermissionError | socket.gaierror) for e in _causes(error))
+    raised.denied = any(map(is_denial, _causes(error)))
 
     places = [
         (frame.f_code.co_filename, line, frame.f_code.co_qualname)

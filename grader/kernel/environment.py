@@ -5,20 +5,24 @@ import os
 import random
 import sys
 import tempfile
-from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import numpy.random.bit_generator
 
 import grader
+from grader.kernel.compat import paths
+from grader.protocol.messages import Start
 
 _PRIVATE_PACKAGES = ("reference", "exercises")
 
 
-def prepare(scratch: Path, folder: Path) -> None:
+def prepare(start: Start) -> None:
+    scratch, folder = Path(start.scratch), Path(start.folder)
+    if start.policy.sandbox != "none":
+        paths.activate(start.scratch, start.policy.real_paths)
     os.chdir(folder)
     for variable in ("HOME", "USERPROFILE", "TMPDIR", "TEMP"):
         os.environ[variable] = str(scratch)
@@ -28,10 +32,9 @@ def prepare(scratch: Path, folder: Path) -> None:
     sys.path.insert(installed, "")
     sys.meta_path.insert(0, _OwnCopyOnly(folder))
     sys.dont_write_bytecode = True
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     builtins.input = _no_keyboard
     vars(grader).update(check=_nothing, check_notebook=_nothing)
-    for name in ("chmod", "utime"):
-        setattr(os, name, _forgiving(getattr(os, name), scratch))
 
     random.seed(0)
     np.random.seed(0)
@@ -40,7 +43,7 @@ def prepare(scratch: Path, folder: Path) -> None:
 
 
 class _OwnCopyOnly:
-    """Refuses the installed solutions and checks, with or without confinement."""
+    """An import hook that refuses the installed solutions and checks, even unconfined."""
 
     def __init__(self, scratch: Path) -> None:
         self.scratch = str(scratch)
@@ -51,19 +54,6 @@ class _OwnCopyOnly:
         if spec := PathFinder.find_spec(fullname, [self.scratch]):
             return spec
         raise ImportError(f"`{fullname}` cannot be imported in a notebook that is graded")
-
-
-def _forgiving(change: Callable[..., None], scratch: Path) -> Callable[..., None]:
-    """Confinement denies chmod and utime everywhere, yet `shutil.copy` must work in scratch."""
-
-    def attempt(path: Any, *args: Any, **kwargs: Any) -> None:
-        try:
-            change(path, *args, **kwargs)
-        except PermissionError:
-            if isinstance(path, int) or scratch not in Path(os.fsdecode(path)).resolve().parents:
-                raise
-
-    return attempt
 
 
 def _no_keyboard(prompt: object = "") -> NoReturn:

@@ -1,4 +1,4 @@
-"""The warm process: imports once, then forks for each submission. It never sees one itself."""
+"""The fork server: it imports libraries once and forks for each notebook, but runs none itself."""
 
 import gc
 import importlib
@@ -22,18 +22,18 @@ from grader.values.codec import pack_call
 def serve_forks(descriptor: str, root: str) -> NoReturn:
     """Fork on request until the grader has gone, however it went, then leave nothing behind."""
     shell = Shell.start()
-    _rehearse(shell)
+    _warm_up(shell)
     with suppress(Exception):  # the first fork meets the same fault, and can report it
         from grader.kernel.confine import prepare
 
         prepare()
-    _Warm(blocking(int(descriptor)), shell).serve()
+    _ForkServer(blocking(int(descriptor)), shell).serve()
     shutil.rmtree(root, ignore_errors=True)
     os._exit(0)
 
 
 def serve_one(descriptor: str, *libraries: str) -> NoReturn:
-    """Be the student's process, where forking a warm one is impossible or unsafe."""
+    """Run one notebook in this interpreter, where forking is impossible or unsafe."""
     shell = Shell.start()
     for library in libraries:
         _preload(library)
@@ -43,18 +43,18 @@ def serve_one(descriptor: str, *libraries: str) -> NoReturn:
     work(blocking(int(descriptor)), shell)
 
 
-class _Warm:
-    """A request is a socket for the new process, and the libraries to import before the fork.
+class _ForkServer:
+    """A process that forks on request. A request is a socket, and the libraries to import first.
 
-    Each library gets a warm process of its own, forked from this one. So what a notebook finds
+    Each library gets a fork server of its own, forked from this one. So what a notebook finds
     already imported depends on that notebook alone, never on its classmates.
     """
 
     def __init__(self, control: socket.socket, shell: Shell) -> None:
         self.control = control
         self.shell = shell
-        self.warmer: dict[str, socket.socket] = {}
-        self.students: set[int] = set()
+        self.servers: dict[str, socket.socket] = {}
+        self.kernels: set[int] = set()
 
     def serve(self) -> None:
         gc.freeze()  # a collection in a fork would copy every page that it looked at
@@ -67,14 +67,14 @@ class _Warm:
             if libraries:
                 self.pass_on(libraries, descriptors[0])
             elif pid := os.fork():
-                self.students.add(pid)
+                self.kernels.add(pid)
             else:
                 self.detach()
                 os.setsid()
                 gc.enable()
                 work(blocking(descriptors[0]), self.shell)
             os.close(descriptors[0])
-        for pid in self.students:
+        for pid in self.kernels:
             _kill_group(pid)
         self.detach()
         with suppress(ChildProcessError):
@@ -83,35 +83,35 @@ class _Warm:
 
     def pass_on(self, libraries: list[str], descriptor: int) -> None:
         first, *rest = libraries
-        if first not in self.warmer:
-            self.warmer[first], theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        if first not in self.servers:
+            self.servers[first], theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             if os.fork() == 0:
                 os.close(descriptor)
-                self.become_warmer(first, theirs)
+                self.become_server(first, theirs)
             theirs.close()
-        socket.send_fds(self.warmer[first], [" ".join(["fork", *rest]).encode()], [descriptor])
+        socket.send_fds(self.servers[first], [" ".join(["fork", *rest]).encode()], [descriptor])
 
-    def become_warmer(self, library: str, control: socket.socket) -> NoReturn:
+    def become_server(self, library: str, control: socket.socket) -> NoReturn:
         try:
             self.detach()
             _preload(library)
-            _Warm(control, self.shell).serve()
+            _ForkServer(control, self.shell).serve()
         finally:
             os._exit(0)
 
     def detach(self) -> None:
-        for sock in (self.control, *self.warmer.values()):
+        for sock in (self.control, *self.servers.values()):
             sock.close()
 
     def reap(self) -> None:
-        for pid in list(self.students):
+        for pid in list(self.kernels):
             if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
                 _kill_group(pid)  # before the wait, while the id cannot have been reused
                 os.waitpid(pid, 0)
-                self.students.remove(pid)
+                self.kernels.remove(pid)
 
 
-def _rehearse(shell: Shell) -> None:
+def _warm_up(shell: Shell) -> None:
     """Do once what every fork will do, so that none pays for a first use or a cold interpreter."""
     names = dict(shell.user_ns)
     call = pack_call(NOTEBOOK, "f", (np.eye(2),), {})

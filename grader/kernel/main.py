@@ -5,7 +5,6 @@ import random
 import socket
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn
 
 from grader.kernel import environment, forking
@@ -22,28 +21,33 @@ def work(sock: socket.socket, shell: Shell) -> NoReturn:
         channel = Channel(sock, from_judge)
         start = channel.receive()
         assert isinstance(start, m.Start)
-        failure = _enter(start)
-        channel.send(m.Started(os.getpid(), failure))
-        if failure is None:
-            _Kernel(channel, shell).serve()
+        try:
+            listener = _enter(start)
+        except Exception as error:
+            channel.send(m.Started(os.getpid(), str(error)))
+            raise
+        channel.send(m.Started(os.getpid(), has_listener=listener is not None))
+        if listener is not None:
+            socket.send_fds(sock, [b"\0"], [listener])
+            os.close(listener)  # or the notebook could permit its own signals
+        _Kernel(channel, shell).serve()
     finally:
         os._exit(0)
 
 
-def _enter(start: m.Start) -> str | None:
+def _enter(start: m.Start) -> int | None:
+    """Become the notebook's process. Returns the listener for its signals, if it has one."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
         os.dup2(nowhere, standard)
     os.close(nowhere)
-    try:
-        if start.policy.sandbox in ("landlock", "user"):
-            from grader.kernel.confine import confine
+    listener = None
+    if start.policy.sandbox in ("landlock", "user"):
+        from grader.kernel.confine import confine
 
-            confine(start)
-        environment.prepare(Path(start.scratch), Path(start.folder))
-    except Exception as error:
-        return str(error)
-    return None
+        listener = confine(start)
+    environment.prepare(start)
+    return listener
 
 
 class _Kernel:

@@ -1,7 +1,9 @@
 """A real IPython shell that behaves as Jupyter's kernel does, with nobody watching."""
 
 import ast
+import os
 import re
+import selectors
 import signal
 import subprocess
 import sys
@@ -12,12 +14,15 @@ from IPython.core.compilerop import CachingCompiler
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from grader.kernel import describe
+from grader.kernel import colab, describe
+from grader.kernel.compat.paths import is_active, redirect_command
+from grader.kernel.denials import tells_of_denial
 from grader.notebook.names import bindings
 from grader.protocol.messages import MAX_NAMES, CellDone, RunCell
 
 _MAYBE_MAGIC = re.compile(r"[%!?]|\A\s|^\s*([,;/]|>>>|In \[)", re.MULTILINE)
 _INSTALL = re.compile(r"\b(pip[\d.]*|conda|mamba|apt(-get)?)\b.*\b(install|update|uninstall)\b")
+_DOWNLOAD = re.compile(r"\b(wget|curl|gdown|kaggle|git (clone|pull|fetch))\b")
 
 
 class _Compiler(CachingCompiler):
@@ -28,13 +33,15 @@ class _Compiler(CachingCompiler):
 
 
 class Shell(InteractiveShell):
-    """Nothing is displayed, so nothing is formatted or kept."""
+    """The shell that runs cells. Nothing is displayed, so nothing is formatted or kept."""
 
     compile: _Compiler
     _remarks: list[str]
     _statements: list[ast.stmt]
     _swallowed: BaseException | None
     _blank_lines = 0
+    _uses_colab = False
+    _was_denied = False
 
     @classmethod
     def start(cls) -> "Shell":
@@ -51,6 +58,7 @@ class Shell(InteractiveShell):
 
     def run(self, cell: RunCell) -> CellDone:
         self._remarks, self._statements, self._swallowed = [], [], None
+        self._uses_colab, self._was_denied = "colab" in cell.source, False
         self.compile.file = describe.cell_file(cell.number)
         # IPython drops leading blank lines, but the student counts them.
         self._blank_lines = cell.source.count("\n", 0, len(cell.source) - len(cell.source.lstrip()))
@@ -70,6 +78,7 @@ class Shell(InteractiveShell):
             [describe.clip(name) for name, _ in names],
             [describe.clip(name) for name, is_definition in names if is_definition],
             self._remarks[:5],
+            self._was_denied,
         )
 
     def transform_cell(self, raw_cell: str) -> str:
@@ -83,6 +92,8 @@ class Shell(InteractiveShell):
         return may_wait and super().should_run_async(raw_cell, **kwargs)
 
     def transform_ast(self, node: ast.Module) -> Any:
+        if self._uses_colab:
+            node = colab.ImportRewriter().visit(node)
         self._statements += node.body
         return super().transform_ast(node)  # type: ignore[no-untyped-call]
 
@@ -90,11 +101,17 @@ class Shell(InteractiveShell):
         """Run `!cmd` without the terminal that IPython wants for it."""
         if _INSTALL.search(cmd):
             self._skip_install(cmd)
-        elif subprocess.call(self.var_expand(cmd, depth=1), shell=True):
-            self._remarks.append(
-                f"the command `{describe.clip(cmd[:80])}` failed. While it is graded, a notebook"
-                " is confined to its own folder and has no network."
-            )
+            return
+        status, errors = _run_command(self.var_expand(cmd, depth=1))
+        self.user_ns["_exit_code"] = status
+        if status == 0:
+            return
+        cause = f": {errors.splitlines()[-1][:200]}" if errors else f" with status {status}"
+        remark = f"the command `{cmd[:80]}` failed{cause.rstrip('.')}."
+        if is_active() and (tells_of_denial(errors) or _DOWNLOAD.search(cmd)):
+            self._was_denied = True
+            remark += " While it is graded, a notebook has no network and only its own files."
+        self._remarks.append(describe.clip(remark))
 
     def _skip_install(self, line: str) -> None:
         self._remarks.append("an install command was skipped. Nothing is installed while grading.")
@@ -107,6 +124,8 @@ class Shell(InteractiveShell):
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
         if magic_name == "timeit":
             line = _once(line)
+        elif magic_name in ("bash", "sh"):
+            cell = redirect_command(cell)
         return super().run_cell_magic(magic_name, line, cell)  # type: ignore[no-untyped-call]
 
     def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
@@ -124,11 +143,34 @@ class Shell(InteractiveShell):
         return nullcontext()  # IPython would keep every printed line in memory
 
 
+def _run_command(command: str) -> tuple[int, str]:
+    """A shell command's exit status, and the end of what it wrote to standard error."""
+    tail = b""
+    with subprocess.Popen(command, shell=True, stderr=subprocess.PIPE) as process:
+        assert process.stderr is not None
+        while _has_more(process) and (chunk := os.read(process.stderr.fileno(), 1 << 16)):
+            tail = (tail + chunk)[-2000:]
+    return process.returncode, tail.decode(errors="replace").strip()
+
+
+def _has_more(process: subprocess.Popen[bytes]) -> bool:
+    """Wait for error output, or for the end of a command whose background job keeps the pipe."""
+    if sys.platform == "win32":
+        return True
+    assert process.stderr is not None
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stderr, selectors.EVENT_READ)
+        while not selector.select(0.02):
+            if process.poll() is not None:
+                return bool(selector.select(0))
+    return True
+
+
 def _unwrap_time(lines: list[str]) -> list[str]:
     """Run the body of `%%time` as the cell itself, so that errors name its lines."""
     return ["pass\n", *lines[1:]] if lines and lines[0].strip() == "%%time" else lines
 
 
 def _once(timeit_line: str) -> str:
-    """`%timeit` would spend seconds of the cell's limit on a figure that nobody reads."""
+    """The arguments of `%timeit` for one run, as nobody reads the figure that takes seconds."""
     return "-n1 -r1 " + re.sub(r"^(\s*-[nr]\s*\d+)*", "", timeit_line)

@@ -1,13 +1,20 @@
 """The seccomp filter: the system calls that a notebook may make. Any other one fails."""
 
+import ctypes
 import errno
 import os
 import socket
+import stat
+import struct
 import termios
 from functools import cache
+from typing import Literal
 
 import pyseccomp as seccomp
 from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg
+
+Signals = Literal["allow", "ask", "deny"]
+"""What becomes of a signal. With "ask", the call waits for the judge's `SignalSupervisor`."""
 
 # Landlock or file modes decide which paths these may reach.
 _FILES = """
@@ -49,11 +56,27 @@ _IOCTLS = ("TCGETS", "TIOCGWINSZ", "FIONBIO", "FIONREAD", "FIOCLEX", "FIONCLEX")
 # Flags, locks and copies, but not F_SETOWN or leases, which reach other processes.
 _FCNTLS = (*range(8), 36, 37, 38, 1030)
 _NEW_NAMESPACES = 0x7E020000
+_FILE_TYPE = 0o170000
+_NOTIFY = 0x7FC00000
+_SET_MODE_FILTER, _NEW_LISTENER = 1, 8
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def install(signals: Signals) -> int | None:
+    """Filter this process's system calls. With "ask", returns the listener's descriptor."""
+    instructions = ctypes.create_string_buffer(compiled := program(signals))
+    header = struct.pack("HP", len(compiled) // 8, ctypes.addressof(instructions))
+    number = seccomp.resolve_syscall(seccomp.Arch.NATIVE, "seccomp")
+    flags = _NEW_LISTENER if signals == "ask" else 0
+    result: int = _libc.syscall(*map(ctypes.c_long, (number, _SET_MODE_FILTER, flags)), header)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result if flags else None
 
 
 @cache
-def program(signals_are_scoped: bool) -> bytes:
-    """The compiled filter. Signals are allowed only where Landlock keeps them inside."""
+def program(signals: Signals) -> bytes:
+    """The compiled filter."""
     rules = seccomp.SyscallFilter(ERRNO(errno.ENOSYS))
 
     def add(action: int, names: str, *conditions: Arg) -> None:
@@ -65,7 +88,9 @@ def program(signals_are_scoped: bool) -> bytes:
     add(ALLOW, " ".join([_FILES, _WAITING, _OWN_SOCKETS, _MEMORY, _OWN_PROCESS, _FACTS]))
     add(denied, _DENIED)
     add(ERRNO(errno.ENOTSUP), _ATTRIBUTES)  # the one failure that shutil.copy2 overlooks
-    add(ALLOW if signals_are_scoped else denied, _SIGNALS)
+    add({"allow": ALLOW, "ask": _NOTIFY, "deny": denied}[signals], _SIGNALS)
+    for name, mode in (("mknod", 1), ("mknodat", 2)):  # named pipes, and no devices
+        add(ALLOW, name, Arg(mode, MASKED_EQ, _FILE_TYPE, stat.S_IFIFO))
     add(ALLOW, "clone", Arg(0, MASKED_EQ, _NEW_NAMESPACES, 0))
     add(ALLOW, "prlimit64", Arg(0, EQ, 0))
     # A datagram pair could still send to any address.
@@ -80,7 +105,7 @@ def program(signals_are_scoped: bool) -> bytes:
         for mode in (os.O_WRONLY, os.O_RDWR):
             add(ALLOW, name, Arg(flags, MASKED_EQ, os.O_ACCMODE, mode))
 
-    # A pipe holds it whole. Files may be out of reach by now, and conda's Python has no memfd.
+    # The filter fits in a pipe. Files may be out of reach by now, and conda's Python has no memfd.
     reader, writer = os.pipe()
     with os.fdopen(reader, "rb") as compiled:
         with os.fdopen(writer, "wb") as file:

@@ -12,7 +12,7 @@ from grader.report.model import Report
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.runner import Runner
 from grader.submissions import load_own
-from grader.workers.job import Confinement, Job
+from grader.workers.job import Job
 from grader.workers.local import grade_one
 
 
@@ -21,7 +21,6 @@ class Platform(Protocol):
 
     NEXT_STEP: str
     """What the instructor does with the release in `{out}`."""
-    CONFINEMENT: Confinement
 
     def package(self, assignment: Assignment, runner: Runner) -> dict[str, bytes]:
         """The files of a release for this platform."""
@@ -49,7 +48,7 @@ def grade_here(host: Platform, assignment: Assignment, launcher: Launcher, confi
         assignment.folder,
         fresh_seed(),
         private=(here, *host.prepare()),
-        confinement=host.CONFINEMENT if confined else "none",
+        confinement="required" if confined else "none",
     )
     limit = assignment.settings.limits.notebook_bytes
     # An assignment that is checked out inside the student's folder is no part of their work.

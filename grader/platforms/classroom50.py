@@ -21,7 +21,6 @@ NEXT_STEP = (
     "Make {out}/template the assignment's template repository, and copy what is in"
     " {out}/autograder to CLASSROOM/autograders/ASSIGNMENT/."
 )
-CONFINEMENT = "required"
 _RESULT, _BODY = Path("result.json"), Path("release-body.md")
 _MAX_BUNDLE = 10 * MIB
 _MAX_BODY = 100_000

@@ -19,7 +19,6 @@ from grader.report.terminal import exercise_lines, total
 from grader.sandbox.runner import Runner
 
 NEXT_STEP = "Push {out} to GitHub, and mark it as a template repository."
-CONFINEMENT = "required"
 _MAX_SUMMARY = 1_000_000
 _MAX_ANNOTATIONS = 10
 _MAX_TESTS = 400

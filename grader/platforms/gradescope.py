@@ -21,7 +21,6 @@ from grader.sandbox.limits import Limits
 from grader.sandbox.runner import Runner
 
 NEXT_STEP = "Give students {out}/handout. Upload {out}/autograder.zip, which holds the solution."
-CONFINEMENT = "required or user id"  # its container runs as root, and may lack Landlock
 _RESULTS = Path("../results/results.json")
 _METADATA = Path("../submission_metadata.json")  # it has earlier results, the hidden ones too
 # The container has 768 MB for the judge as well, and ten minutes of half a processor.

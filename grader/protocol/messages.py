@@ -36,7 +36,12 @@ class Policy(Struct):
 
     sandbox: Literal["landlock", "user", "seatbelt", "none"]
     readable: list[str]
+    """With "user", the paths in the process's view of the file system, or none for no view."""
     listable: list[str]
+    real_paths: list[str] = []
+    """The entries of /tmp and /dev/shm that are not redirected into the scratch folder."""
+    hidden: list[str] = []
+    """The paths inside readable ones that a view covers."""
     landlock_abi: int | None = None
 
 
@@ -52,6 +57,8 @@ class Start(Message):
 class Started(Message):
     pid: int
     failure: str | None = None
+    has_listener: bool = False
+    """Whether the descriptor of a seccomp listener for signals follows this message."""
 
 
 class RunCell(Message):
@@ -156,6 +163,8 @@ class CellDone(Message):
     defines: Texts
     """Those of them that are functions or classes."""
     remarks: Texts
+    denied: bool = False
+    """Whether confinement seems to have made a shell command fail."""
 
 
 class Definition(Message):

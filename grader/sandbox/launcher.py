@@ -1,4 +1,4 @@
-"""Starts students' processes. It imports little, so that the warm process can start early."""
+"""Starts students' processes. It imports little, so that the fork server can start early."""
 
 import os
 import shutil
@@ -13,29 +13,29 @@ from typing import Self
 import grader
 from grader.cache import cache_folder
 from grader.errors import GraderError
+from grader.kernel.compat import CORES
 from grader.sandbox.threads import ONE_THREAD
 
 PACKAGE = Path(grader.__file__).resolve().parent
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "SYSTEMROOT", "COMSPEC")
 _BOOT = """
-import gc, os, sys
+import gc, sys
 gc.disable()
-paths, entry, *args = sys.argv[1:]
+entry, *args = sys.argv[1:]
 sys.argv[:] = ["ipykernel_launcher.py"]
-sys.path += [path for path in paths.split(os.pathsep) if path not in sys.path]
 from grader.kernel import forkserver
 getattr(forkserver, entry)(*args)
 """
 
 
 def library_folders() -> list[Path]:
-    """Where this process finds installed packages. Source trees on the path are not among them."""
+    """The folders of installed packages. Source trees on the path are not among them."""
     folders = [Path(entry).resolve() for entry in sys.path if entry]
     return [f for f in dict.fromkeys(folders) if f.is_dir() and next(f.glob("*.dist-info"), None)]
 
 
 class Launcher:
-    """Owns the warm process and the scratch folders. Threads and forks may share one."""
+    """The owner of the fork server and the scratch folders. Threads and forks may share one."""
 
     def __init__(self) -> None:
         self.forks = sys.platform == "linux" and os.environ.get("GRADE_START_METHOD") != "spawn"
@@ -46,24 +46,25 @@ class Launcher:
         if self.forks:
             self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             with theirs:
-                self._warm = self._python([], theirs, self.home, "serve_forks", str(self.root))
+                self._server = self._python([], theirs, self.home, "serve_forks", str(self.root))
 
     def fork(self, libraries: Sequence[str]) -> socket.socket:
-        """A socket to a new fork of the warm process that has imported `libraries`."""
+        """A socket to a new process that has imported `libraries`."""
         ours, theirs = socket.socketpair()
         request = " ".join(["fork", *libraries]).encode()
         with theirs:
             try:
                 socket.send_fds(self._control, [request], [theirs.fileno()])
             except OSError as error:
-                raise GraderError(f"The warm process has stopped. {self.log()}") from error
+                raise GraderError(f"The fork server has stopped. {self.log()}") from error
         return ours
 
     def spawn(
         self, wrapper: Sequence[str], scratch: Path, libraries: Sequence[str]
     ) -> tuple[socket.socket, subprocess.Popen[bytes]]:
         """A socket to a new interpreter, started under the command `wrapper`."""
-        if "matplotlib.pyplot" in libraries and not any(cache_folder("matplotlib").glob("font*")):
+        may_plot = {"matplotlib.pyplot", "pandas"}.intersection(libraries)
+        if may_plot and not any(cache_folder("matplotlib").glob("font*")):
             # A confined process could not keep the font list that it would spend seconds on.
             build = [sys.executable, "-P", "-c", "import matplotlib.font_manager"]
             subprocess.run(build, env=_environment(self.home), capture_output=True)
@@ -72,14 +73,13 @@ class Launcher:
             return ours, self._python(wrapper, theirs, scratch, "serve_one", *libraries)
 
     def log(self) -> str:
-        """The last words of a process that failed before it met a notebook."""
+        """The error output of a process that failed before it met a notebook."""
         return (self.home / "log").read_text(errors="replace")[-1000:].strip()
 
     def _python(
         self, wrapper: Sequence[str], sock: socket.socket, home: Path, entry: str, *args: str
     ) -> subprocess.Popen[bytes]:
-        paths = os.pathsep.join(map(str, [*library_folders(), PACKAGE.parent]))
-        command = [sys.executable, "-P", "-s", "-c", _BOOT, paths, entry, str(sock.fileno()), *args]
+        command = [sys.executable, "-P", "-s", "-c", _BOOT, entry, str(sock.fileno()), *args]
         with (self.home / "log").open("ab") as log:
             process = subprocess.Popen(
                 [*wrapper, *command],
@@ -101,7 +101,7 @@ class Launcher:
         if self.forks:
             self._control.shutdown(socket.SHUT_RDWR)  # reaches it even if forks hold copies
             self._control.close()
-            self._warm.wait()
+            self._server.wait()
         shutil.rmtree(self.root, ignore_errors=True)
 
     def __enter__(self) -> Self:
@@ -119,6 +119,10 @@ def _environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         "USERPROFILE": str(home),
         "TMPDIR": str(home),
+        "PYTHONPATH": str(PACKAGE / "kernel/compat/startup"),
+        "GRADE_LIBRARIES": os.pathsep.join(map(str, library_folders())),
+        "USER": "student",
+        "LOGNAME": "student",
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUTF8": "1",
@@ -126,4 +130,7 @@ def _environment(home: Path) -> dict[str, str]:
         "MPLBACKEND": "agg",
         "MPLCONFIGDIR": str(cache_folder("matplotlib")),
         "PIP_NO_INDEX": "1",
+        "LOKY_MAX_CPU_COUNT": "2",  # each worker of n_jobs=-1 imports the libraries anew
+        "NUMBA_NUM_THREADS": str(CORES),
+        "NUMBA_THREADING_LAYER": "workqueue",  # OpenMP's would end every fork
     }

@@ -1,4 +1,4 @@
-"""Which heavy libraries to import before the fork. A wrong guess costs only time."""
+"""Guesses which heavy libraries to import before the fork. A wrong guess costs only time."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from grader.notebook.model import Cell
 from grader.sandbox.launcher import Launcher
 
-# In the order in which warm processes build on each other, each with the words that call for it.
+# In the order in which fork servers build on each other, each with the words that call for it.
 _HEAVY = {
     "matplotlib.pyplot": r"matplotlib|seaborn",
     "pandas": r"pandas|seaborn|statsmodels",

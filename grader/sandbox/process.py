@@ -19,6 +19,7 @@ from grader.sandbox.limits import MIB, Limits
 from grader.sandbox.monitor import Monitor
 from grader.sandbox.policy import seatbelt_command
 from grader.sandbox.program import Program
+from grader.sandbox.signals import SignalSupervisor
 
 
 class NotConfined(GraderError):
@@ -46,7 +47,7 @@ class Process:
         _lay_out(files, self.scratch)
         allowed = limits.scratch_mib * MIB
         try:
-            pid = _start(
+            pid, self._signals = _start(
                 sock,
                 m.Start(policy, str(self.scratch), str(folder), limits.memory_mib * MIB, allowed),
             )
@@ -70,6 +71,8 @@ class Process:
 
     def close(self) -> None:
         self.monitor.kill()
+        if self._signals:
+            self._signals.close()
         self.connection.channel.close()
         if self._spawned:
             self._spawned.wait()
@@ -96,8 +99,8 @@ def _lay_out(files: Mapping[str, bytes], scratch: Path) -> None:
             path.write_bytes(data)
 
 
-def _start(sock: socket.socket, start: m.Start) -> int:
-    """The process's id. It has run none of the notebook yet, so its word is good."""
+def _start(sock: socket.socket, start: m.Start) -> tuple[int, SignalSupervisor | None]:
+    """The process's id and supervisor. It has run none of the notebook, so it can be trusted."""
     sock.settimeout(None)
     channel = Channel(sock, from_student)
     channel.send(start)
@@ -106,4 +109,7 @@ def _start(sock: socket.socket, start: m.Start) -> int:
     if started.failure is not None:
         sock.close()
         raise NotConfined(started.failure)
-    return started.pid
+    if not started.has_listener:
+        return started.pid, None
+    _, (listener,), _, _ = socket.recv_fds(sock, 1, 1, socket.MSG_CMSG_CLOEXEC)
+    return started.pid, SignalSupervisor(listener, started.pid)

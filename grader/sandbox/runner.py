@@ -1,16 +1,15 @@
 """Opens sessions under one policy, once a canary has shown that the policy holds."""
 
-import socket
-import tempfile
-from collections.abc import Iterable, Sequence
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.errors import GraderError
 from grader.notebook.model import Cell
 from grader.protocol.messages import Policy
-from grader.report.model import Sandbox
+from grader.sandbox import canary
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import Limits, usable_memory_mib
 from grader.sandbox.policy import default_sandbox, make_policy
@@ -31,17 +30,21 @@ class Runner:
         self.policy = policy
 
     @classmethod
-    def confined(
-        cls, launcher: Launcher, private: Iterable[Path], sandbox: Sandbox | None = None
-    ) -> "Runner":
+    def confined(cls, launcher: Launcher, private: Iterable[Path]) -> "Runner":
         """A runner whose notebooks are proved unable to reach `private`, or NotConfined."""
         private = [path.resolve() for path in private]
-        runner = cls(launcher, make_policy(sandbox or default_sandbox(), [*private, launcher.root]))
-        try:
-            runner._prove(private)
-        except NotConfined as cause:
-            raise NotConfined(f"Notebooks cannot be confined here: {cause}. {_WAYS_OUT}") from None
-        return runner
+        causes = []
+        for policy in _policies([*private, launcher.root]):
+            runner = cls(launcher, policy)
+            try:
+                canary.prove(runner.open, policy, launcher.root, private)
+                return runner
+            except NotConfined as cause:
+                causes.append(str(cause))
+        reason = causes[0]
+        if len(causes) > 1:
+            reason += f", and under a user id of its own {causes[-1]}"
+        raise NotConfined(f"Notebooks cannot be confined here: {reason}. {_WAYS_OUT}")
 
     @classmethod
     def unconfined(cls, launcher: Launcher) -> "Runner":
@@ -49,7 +52,7 @@ class Runner:
 
     @classmethod
     def for_own_work(cls, launcher: Launcher, private: Iterable[Path]) -> "Runner":
-        """Confined where that is possible, so that the verdicts are those of the real grading."""
+        """A runner that is confined where possible, so that it scores as the real grading."""
         try:
             return cls.confined(launcher, private)
         except NotConfined:
@@ -65,36 +68,10 @@ class Runner:
 
         return Session(start, program.requests(), limits, self.launcher.forks)
 
-    def _prove(self, private: Sequence[Path]) -> None:
-        if self.policy.sandbox == "none":
-            raise NotConfined("this system has no confinement that the grader can use")
-        with (
-            tempfile.TemporaryDirectory(dir=self.launcher.root) as outside,
-            socket.create_server(("127.0.0.1", 0)) as listener,
-        ):
-            secret = Path(outside, "secret")
-            secret.touch()
-            files = [secret, *[path for path in private if path.is_file()][:10]]
-            attempts = {
-                **{f"read {file}": f"open({str(file)!r}, 'rb')" for file in files},
-                "write outside its folder": f"open({str(secret) + '.new'!r}, 'w')",
-                "connect to the network": f"socket.socket().connect({listener.getsockname()})",
-            }
-            if self.policy.sandbox == "user":  # then modes alone protect what is in a folder
-                folders = filter(Path.is_dir, private)
-                attempts |= {f"enter {f}": f"__import__('os').chdir({str(f)!r})" for f in folders}
-            # Each attempt must be what fails, so ordinary work has to succeed first.
-            sources = ["import socket, numpy.fft; open('own', 'w').close()", *attempts.values()]
-            with self.open(
-                Program([Cell("code", source) for source in sources]), Limits()
-            ) as session:
-                ordinary, *denials = session.outcomes.values()
 
-        if ordinary.done is None or ordinary.done.error is not None:
-            cause = ordinary.done.error.message if ordinary.done and ordinary.done.error else ""
-            raise NotConfined(f"a confined notebook could not do ordinary work ({cause})")
-        for attempt, outcome in zip(attempts, denials, strict=True):
-            if outcome.done is None:
-                raise GraderError(f"The canary crashed when it tried to {attempt}.")
-            if outcome.done.error is None or not outcome.done.error.denied:
-                raise NotConfined(f"a test notebook was not denied when it tried to {attempt}")
+def _policies(private: Sequence[Path]) -> Iterator[Policy]:
+    """The policies to try on this machine, strictest first."""
+    yield make_policy(default_sandbox(), private)
+    if sys.platform == "linux" and os.geteuid() == 0:
+        yield (policy := make_policy("user", private))
+        yield replace(policy, readable=[], hidden=[])  # a container's root may not mount

@@ -1,4 +1,4 @@
-"""Threaded BLAS wastes the other jobs' cores, and changes the last bits of results."""
+"""Variables that keep BLAS to one thread. More would take other jobs' cores, and change results."""
 
 ONE_THREAD = {
     f"{library}_THREADS": "1"

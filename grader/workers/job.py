@@ -1,6 +1,5 @@
 """The one way from a command to a judge: a `Job`, and the function that makes its judge."""
 
-import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,8 +11,7 @@ from grader.sandbox.launcher import Launcher
 from grader.sandbox.process import NotConfined
 from grader.sandbox.runner import Runner
 
-Confinement = Literal["required", "required or user id", "if possible", "none"]
-"""With "or user id", root may confine by a user id and file modes where Landlock is missing."""
+Confinement = Literal["required", "if possible", "none"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,4 @@ def _runner(launcher: Launcher, private: tuple[Path, ...], confinement: Confinem
     except NotConfined:
         if confinement == "if possible":
             return Runner.unconfined(launcher)
-        if confinement == "required or user id" and os.name == "posix" and os.geteuid() == 0:
-            return Runner.confined(launcher, private, "user")
         raise

@@ -14,19 +14,21 @@ import psutil
 import pytest
 
 from tests.harness import DOUBLE, GRAM, NUMPY, ROOT, SMALL, grade, notebook, reports, write
+from tests.rights import may_mount, without
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no confinement")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="tests Linux's confinement")
 
 SEED = 987654321987
 NOBODY = 65534
-PRELUDE = f"{NUMPY}, ctypes, fcntl, os, resource, signal, socket, subprocess, sys"
+PRELUDE = f"{NUMPY}, ctypes, fcntl, os, posix, resource, signal, socket, subprocess, sys"
 MODES = {
     "default": {},
     "abi-4": {"GRADE_LANDLOCK_ABI": "4"},
     "abi-1": {"GRADE_LANDLOCK_ABI": "1"},
     "spawned": {"GRADE_START_METHOD": "spawn"},
     "ordinary-user": {},
+    "root-without-landlock": {"GRADE_LANDLOCK_ABI": "0"},
 }
 
 
@@ -52,6 +54,7 @@ def attempts(folder, port, bystander):
         "rename": f"os.rename({victim}, 'mine')",
         "chmod": f"os.chmod({victim}, 0o600)",
         "utime": f"os.utime({victim}, (0, 0))",
+        "shared-tmp": f"posix.open('/tmp/{folder.name}.new', os.O_WRONLY | os.O_CREAT)",
         "signal": f"os.kill({bystander}, signal.SIGTERM)",
         "connect": f"socket.create_connection(('127.0.0.1', {port}))",
         "unix-datagram": f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', '{folder}/s')",
@@ -67,6 +70,12 @@ def attempts(folder, port, bystander):
             "renice": f"os.setpriority(os.PRIO_PROCESS, {bystander}, 19)",
             "signal-by-owner": f"fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {bystander})",
             "leave-group": "subprocess.Popen(['true'], start_new_session=True)",
+            "shared-memory": f"posix.open('/dev/shm/{folder.name}', os.O_WRONLY | os.O_CREAT)",
+            "list-processes": "posix.listdir('/proc')[3]",
+            "others-status": f"open('/proc/{bystander}/stat')",
+            "device": "os.mknod('device', 0o20600, os.makedev(1, 3))",
+            "pipe-outside": f"posix.mkfifo('{folder}/new')",
+            "signal-thread": f"assert ctypes.CDLL(None).tgkill({bystander}, {bystander}, 15) == 0",
             "memory-file": "os.memfd_create('x')",
         }
     return tries
@@ -99,6 +108,8 @@ def as_ordinary_user(folder, *args):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_nothing_gets_out(mode, listener):
+    if mode == "root-without-landlock" and not may_mount():
+        pytest.skip("needs a root that may mount")
     is_other_user = mode == "ordinary-user" and os.geteuid() == 0
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
@@ -118,6 +129,7 @@ def test_nothing_gets_out(mode, listener):
         }
         write(folder, {**submissions, "class/classmate.ipynb": notebook(), "victim": "precious"})
         write(folder / "small", SMALL)
+        folder.chmod(0o755)
         before = (folder / "victim").stat()
 
         args = ("run", "small", "class", "--seed", SEED)
@@ -130,6 +142,7 @@ def test_nothing_gets_out(mode, listener):
         for k in range(2):
             report = graded[str(k)]
             assert report["score"] == 5
+            assert (report["sandbox"] == "user") == (mode == "root-without-landlock")
             for cell, name in enumerate(list(tries)[k::2], start=2):
                 (note,) = [n for n in report["notes"] if n.startswith(f"Cell {cell} ")] or [name]
                 assert "stopped" in note and "NameError" not in note and "SyntaxError" not in note
@@ -148,7 +161,8 @@ def test_nothing_gets_out(mode, listener):
 def test_run_stops_without_confinement_and_check_goes_on(tmp_path):
     write(tmp_path / "small", SMALL)
     write(tmp_path, {"ada.ipynb": notebook(NUMPY, DOUBLE, GRAM, "import reference")})
-    options = {"cwd": tmp_path, "env": {"GRADE_LANDLOCK_ABI": "0"}}
+    python = without("setuid", tmp_path)  # as for anyone but root
+    options = {"cwd": tmp_path, "env": {"GRADE_LANDLOCK_ABI": "0"}, "python": python}
 
     refused = grade("run", "small", "ada.ipynb", expect=3, **options)
     assert "does not offer Landlock" in refused.stderr and "--no-sandbox" in refused.stderr
@@ -161,15 +175,59 @@ def test_run_stops_without_confinement_and_check_goes_on(tmp_path):
 
 
 @on_linux
-def test_canary_catches_a_policy_that_leaks(tmp_path, monkeypatch):
-    from grader.protocol.messages import Policy
+@pytest.mark.parametrize(
+    ("leak", "attempt"), [("/", "read /"), ("/proc", "read the grader's command line")]
+)
+def test_canary_catches_a_policy_that_leaks(monkeypatch, leak, attempt):
+    from msgspec.structs import replace
+
     from grader.sandbox import runner
     from grader.sandbox.launcher import Launcher
+    from grader.sandbox.policy import make_policy
     from grader.sandbox.process import NotConfined
 
-    monkeypatch.setattr(runner, "make_policy", lambda *_: Policy("landlock", ["/"], []))
-    with Launcher() as launcher, pytest.raises(NotConfined, match="tried to read"):
+    def leaky(_, private):
+        policy = make_policy("landlock", private)
+        return replace(policy, readable=[*policy.readable, leak])
+
+    monkeypatch.setattr(runner, "make_policy", leaky)
+    with Launcher() as launcher, pytest.raises(NotConfined, match=f"tried to {attempt}"):
         runner.Runner.confined(launcher, [])
+
+
+@on_linux
+def test_a_rule_keeps_its_file_open_where_the_file_system_would_forget_it(tmp_path):
+    """/proc makes a new inode for a file that nothing holds open, as WSL's /mnt/c does."""
+    is_held = """
+        import os
+        def status(descriptor):
+            try:
+                return os.fstat(descriptor)
+            except OSError:
+                return os.stat('.')
+        assert any(os.path.samestat(status(k), os.stat('/proc/cpuinfo')) for k in range(99))
+    """
+    write(tmp_path / "small", SMALL)
+    write(tmp_path, {"ada.ipynb": notebook(is_held, NUMPY, DOUBLE, GRAM)})
+    grade("run", "small", "ada.ipynb", cwd=tmp_path)
+    assert reports(tmp_path / "results")["ada"]["notes"] == []
+
+
+@on_linux
+def test_a_servers_secrets_in_the_environment_stay_private(tmp_path, monkeypatch):
+    from grader.sandbox.policy import make_policy
+
+    public = ["share/maps/tiles.json", "etc/jupyter/jupyter_server_config.d/widgets.json"]
+    secret = ["share/nbgrader/exchange/ada.ipynb", "etc/jupyter/jupyter_server_config.json"]
+    monkeypatch.setattr(sys, "prefix", str(write(tmp_path, dict.fromkeys(public + secret, ""))))
+
+    def readable():
+        rules = make_policy("landlock", []).readable
+        return [p for p in public + secret if any(map((tmp_path / p).is_relative_to, rules))]
+
+    assert readable() == []  # a prefix such as /usr/local
+    write(tmp_path, {"pyvenv.cfg": ""})
+    assert readable() == public
 
 
 def test_private_files_inside_a_library_folder_stay_private(tmp_path):

@@ -13,6 +13,7 @@ from grader.assignment.settings import read_settings
 from tests.harness import grade, write
 from tests.platforms import cases
 from tests.release.installs import offline_index
+from tests.rights import dropping
 
 pytestmark = cases.linux_only
 NO_LANDLOCK = {"GRADE_LANDLOCK_ABI": "0"}
@@ -132,7 +133,8 @@ def test_the_canary_finds_modes_that_do_not_protect(image, as_root, name, attemp
         .read_text()
         .replace("! -name venv", f"! -name venv ! -name {name}")
     )
-    done = submit(image, {"hw.ipynb": cases.RIGHT}, NO_LANDLOCK, ["bash", "-c", script])
+    command = [*dropping("sys_admin"), "bash", "-c", script]  # as in a container: no mounts
+    done = submit(image, {"hw.ipynb": cases.RIGHT}, NO_LANDLOCK, command)
     assert done.returncode == 3
     assert f"not denied when it tried to {attempt} {image / name}" in done.stderr
     assert not (image / "results/results.json").exists()
