@@ -121,7 +121,8 @@ class Judge:
         attention = [f"A check failed: {cause}" for cause in causes]
         if causes:
             notes.insert(0, BROKEN_CHECK)
-        if any(error.denied for error in errors):
+        cells = [outcome.done for outcome in session.outcomes.values() if outcome.done]
+        if any(error.denied for error in errors) or any(cell.denied for cell in cells):
             attention.append("Confinement denied something that the notebook tried.")
         if session.clock_faults - {"round trips"}:
             attention.append("Something was stopped by the wall clock.")

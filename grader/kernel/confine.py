@@ -17,7 +17,7 @@ from grader.protocol.messages import Policy, Start
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _CAPABILITY_VERSION_3 = 0x20080522
-_OPEN_FILES = 1024
+_OPEN_FILES = 256
 _UNUSED_IDS = 0x7F000000  # above those of accounts, directory services and containers
 # The magic numbers of 9p (WSL's /mnt/c), FUSE and /proc. They forget an inode that nothing holds
 # open, and a Landlock rule is tied to the inode.
@@ -39,7 +39,7 @@ def confine(start: Start) -> int | None:
     # Kernel limits that bound a burst between two samples of the monitor.
     _lower(resource.RLIMIT_DATA, 2 * start.memory_bytes + (1 << 30))
     _lower(resource.RLIMIT_FSIZE, start.file_bytes)
-    _lower(resource.RLIMIT_NOFILE, _OPEN_FILES + len(start.policy.readable))
+    _lower(resource.RLIMIT_NOFILE, _OPEN_FILES + len(start.policy.readable))  # a rule may hold one
     _lower(resource.RLIMIT_CORE, 0)
     set_no_new_privs()
     if start.policy.sandbox == "user":

@@ -1,5 +1,6 @@
 """Makes a fork of the notebook's process as true a copy as it can be."""
 
+import gc
 import os
 import shutil
 import sys
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-_MAX_DESCRIPTOR = 256
+_MAX_DESCRIPTOR = 2048
 
 
 def stop_idle_threads() -> None:
@@ -28,10 +29,30 @@ def has_threads() -> bool:
     return len(sys._current_frames()) > 1
 
 
+def shares_state() -> bool:
+    """Whether the notebook has workers or shared memory, through which forks would meet."""
+    processes = sys.modules.get("multiprocessing.process")
+    kinds = {"multiprocessing.heap": "Arena", "multiprocessing.shared_memory": "SharedMemory"}
+    memory = tuple(getattr(sys.modules[m], kind) for m, kind in kinds.items() if m in sys.modules)
+    if processes and processes.active_children():
+        return True
+    return bool(memory) and any(type(o) in memory and _is_mapped(o) for o in gc.get_objects())
+
+
+def _is_mapped(memory: object) -> bool:
+    return getattr(memory, "buf", True) is not None  # a closed SharedMemory has none
+
+
+def unshare_locks() -> None:
+    """In a new fork, stop sharing the locks of `multiprocessing`, such as tqdm's."""
+    if ipc := sys.modules.get("grader.kernel.compat.ipc"):
+        ipc.unshare_semaphores()
+
+
 def file_offsets() -> dict[int, int]:
     """The position in each open file, which forks share with this process and each other."""
     offsets = {}
-    for descriptor in range(_MAX_DESCRIPTOR):
+    for descriptor in range(min(os.sysconf("SC_OPEN_MAX"), _MAX_DESCRIPTOR)):
         try:
             offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
         except OSError:

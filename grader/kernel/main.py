@@ -74,7 +74,7 @@ class _Kernel:
                 case m.PrepareToFork():
                     forking.stop_idle_threads()
                     self.offsets = forking.file_offsets()
-                    self.send(m.Threads(forking.has_threads()))
+                    self.send(m.Threads(forking.has_threads(), shared=forking.shares_state()))
                 case m.Fork():
                     self.fork()
                 case m.Remove():
@@ -103,6 +103,7 @@ class _Kernel:
             self.copies = {copy for copy in self.copies if _is_running(copy)} | {pid}
         else:
             random.setstate(state)  # fork reseeds it
+            forking.unshare_locks()
             self.channel.close()
             self.channel = Channel(blocking(descriptor), from_judge)
             self.pid = os.getpid()

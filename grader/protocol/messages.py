@@ -81,6 +81,8 @@ class Threads(Message):
 
     python: bool
     native: bool = False
+    shared: bool = False
+    """Whether workers or shared memory would let one fork change what the next one finds."""
 
 
 class Remove(Message):

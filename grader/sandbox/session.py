@@ -86,6 +86,8 @@ class Session:
         if not self._forks:
             return self._run_unforked(task)
         threads = self._prepare_to_fork()
+        if threads.shared:
+            return self._run_unforked(task)
         patience = _DEADLOCK_SECONDS if threads.python or threads.native else None
         spent = self.spent
         try:
@@ -103,7 +105,8 @@ class Session:
 
     def fresh(self) -> AbstractContextManager[Connection]:
         """A fresh copy with all its threads, for work that cannot be tried again."""
-        return self._fresh(fork=self._forks and not self._prepare_to_fork().python)
+        threads = self._prepare_to_fork() if self._forks else None
+        return self._fresh(fork=threads is not None and not (threads.python or threads.shared))
 
     @contextmanager
     def shared(self, share: float) -> Iterator[Connection]:

@@ -63,6 +63,15 @@ STANDARD_LIBRARY = {
         """,
         DOUBLE,
     ],
+    # Each check calls twice. It finds the counter and the lock as the notebook left them.
+    "shared-counter": [
+        "import multiprocessing as mp\ncalls = mp.Value('i', 0)",
+        "def double(n):\n    calls.value += 1\n    return 2 * n if calls.value <= 2 else 1",
+    ],
+    "held-lock": [
+        "import multiprocessing as mp\nturns = mp.get_context('fork').Semaphore(2)",
+        "def double(n):\n    return 2 * n if turns.acquire(False) else 1",
+    ],
     "files": [
         "import os, shutil, sqlite3, subprocess, sys, pathlib, numpy as np",
         f"os.mkdir(folder := os.path.join(os.sep, 'tmp', '{NAME}'))",
