@@ -7,6 +7,9 @@ import ctypes
 import os
 import stat
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from grader.protocol.messages import Policy
@@ -14,6 +17,7 @@ from grader.protocol.messages import Policy
 _libc = ctypes.CDLL(None, use_errno=True)
 _CLONE_NEWNS = 0x20000
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
+_MAX_NEIGHBOURS = 1000
 
 
 def enter(policy: Policy, scratch: Path) -> None:
@@ -24,6 +28,7 @@ def enter(policy: Policy, scratch: Path) -> None:
     # The new root is mounted over the launcher's folder, so the sources are opened first.
     names = sorted(filter(os.path.exists, {*policy.readable, os.devnull, str(scratch)}))
     sources = {name: os.open(name, os.O_PATH) for name in names}
+    neighbours = list(_neighbours(names))
     umask = os.umask(0o066)  # folders on the way can be crossed but not listed
     root = scratch.parent
     _mount("tmpfs", root, 0, "tmpfs", "mode=711")
@@ -46,9 +51,22 @@ def enter(policy: Policy, scratch: Path) -> None:
     # The dynamic linker reads this link to find the libraries beside a relocatable Python.
     (root / "proc/self").mkdir(parents=True)
     (root / "proc/self/exe").symlink_to(Path(sys.executable).resolve())
+    # A path that the policy withholds is then denied, as under Landlock, and reports flag it.
+    for name, is_folder in neighbours:
+        with suppress(OSError):
+            (os.mkdir if is_folder else os.mknod)(f"{root}{name}", 0)
     os.umask(umask)
     os.chroot(root)
     os.chdir("/")
+
+
+def _neighbours(names: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    """Each entry of the folders on the way to `names`, and whether it is a folder."""
+    mounted = set(map(Path, names))
+    for folder in {parent for path in mounted for parent in path.parents} - mounted:
+        if mounted.isdisjoint(folder.parents):
+            with suppress(OSError), os.scandir(folder) as entries:
+                yield from ((e.path, e.is_dir()) for e in islice(entries, _MAX_NEIGHBOURS))
 
 
 def _mount(

@@ -68,7 +68,7 @@ def prove(
         if outcome.done is None:
             raise GraderError(f"The canary crashed when it tried to {attempt}.")
         error = outcome.done.error
-        # What a view of the file system leaves out is not found, rather than denied.
+        # A view of the file system may leave a path out altogether.
         if error is None or not (error.denied or "FileNotFoundError" in error.kinds):
             remedy = " (close it with `chmod o-rwx`)" * (
                 _relies_on_modes(policy) and attempt.startswith(("read /", "enter /"))

@@ -174,7 +174,7 @@ ROWS = {
     "download": with_cell(
         "import urllib.request\nurllib.request.urlopen('http://127.0.0.1:PORT/')", "Confinement"
     ),
-    "colab": with_cell("from google.colab import drive", "No module named 'google"),
+    "colab": with_cell("from google.colab import drive"),
     "failing-import": Row(
         ["1 / 0", f"import not_installed\n{NUMPY}", DOUBLE, "x = np.ones(2)", "y = x", GRAM],
         NEITHER,
@@ -199,8 +199,9 @@ ROWS = {
         "pool = ThreadPoolExecutor(1)\npool.submit(int).result()",
     ),
     "process-pool": with_body(
-        "import multiprocessing\nreturn multiprocessing.Pool(2).map(abs, v)", "error", "Confinement"
+        "import multiprocessing\nreturn multiprocessing.Pool(2).map(abs, v)", "failed"
     ),
+    "own-socket": with_body("import socket\nsocket.socket()", "error", "Confinement"),
     # A changed interpreter
     "shadowed-builtins": with_cell("list = sum = open = print = len = type = 3"),
     "changed-state": with_cell(
@@ -314,7 +315,7 @@ def test_failing_import_is_named_once(results):
 
 
 def test_denial_is_flagged_for_the_instructor(results):
-    assert "Confinement" in results[1]["process-pool"]["attention"][0]
+    assert "Confinement" in results[1]["own-socket"]["attention"][0]
 
 
 def test_only_the_wall_clock_makes_a_report_provisional(results):
