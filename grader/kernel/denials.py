@@ -3,6 +3,8 @@
 import re
 import socket
 
+from grader.kernel.compat.paths import is_withheld
+
 _DENIED = re.compile(
     r"Permission denied|Operation not permitted|Function not implemented"
     r"|(not|unable to) resolve host|failure in name resolution"
@@ -18,9 +20,10 @@ def is_denial(error: BaseException) -> bool:
     if isinstance(error, PermissionError | socket.gaierror):
         return True
     if isinstance(error, FileNotFoundError):
-        return bool(_COLAB_FILE.search(f"{error.filename} {error.args}"))
+        is_colabs = bool(_COLAB_FILE.search(f"{error.filename} {error.args}"))
+        return is_colabs or is_withheld(str(error.filename))
     is_from_system = isinstance(error, OSError | RuntimeError | ImportError)
-    return is_from_system and tells_of_denial(repr(error.args)[:2000])
+    return is_from_system and tells_of_denial(str(error.args[-1:])[:2000])
 
 
 def tells_of_denial(message: str) -> bool:

@@ -34,7 +34,8 @@ def exception(error: BaseException, namespace: dict[str, Any]) -> Raised:
         raised.message = clip(error.msg if isinstance(error, SyntaxError) else str(error))
     if isinstance(error, NameError | ImportError) and isinstance(error.name, str):
         raised.name = clip(error.name)
-    raised.denied = any(map(is_denial, _causes(error)))
+    with suppress(Exception):
+        raised.denied = any(map(is_denial, _causes(error)))
 
     places = [
         (frame.f_code.co_filename, line, frame.f_code.co_qualname)

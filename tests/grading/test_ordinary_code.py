@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -163,7 +164,9 @@ def outcome(report):
 @pytest.fixture(scope="module")
 def default(tmp_path_factory):
     failing = {name: [cell, DOUBLE] for name, cell in FAILING.items()}
-    return graded(tmp_path_factory.mktemp("default"), STANDARD_LIBRARY | LIBRARIES | failing)
+    with tempfile.NamedTemporaryFile(dir="/tmp") as real:
+        failing["machines-tmp"] = [f"open({real.name!r})", DOUBLE]
+        return graded(tmp_path_factory.mktemp("default"), STANDARD_LIBRARY | LIBRARIES | failing)
 
 
 @pytest.mark.parametrize("name", STANDARD_LIBRARY | LIBRARIES)
@@ -191,6 +194,6 @@ def test_a_failed_command_is_reported_with_its_own_cause(default):
     assert note.endswith("missing.txt: No such file or directory.") and attention == []
 
 
-@pytest.mark.parametrize("name", ["denied-command", "drive-file", "colab-secret"])
+@pytest.mark.parametrize("name", ["denied-command", "drive-file", "colab-secret", "machines-tmp"])
 def test_what_cannot_be_given_is_flagged(default, name):
     assert "Confinement denied" in " ".join(default[name]["attention"])

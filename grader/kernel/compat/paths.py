@@ -10,6 +10,7 @@ import builtins
 import io
 import os
 import sys
+from os import access as posix_access
 
 TYPE_CHECKING = False  # importing `typing` would slow every worker's start
 if TYPE_CHECKING:
@@ -62,6 +63,11 @@ def redirect(path: Any) -> Any:
     return os.fsencode(private) if isinstance(path, bytes) else private
 
 
+def is_withheld(path: str) -> bool:
+    """Whether `path` is redirected, and the machine has a real file of that name."""
+    return top_entry(path) is not None and is_active() and posix_access(path, os.F_OK)
+
+
 def redirect_command(command: Any) -> Any:
     """A command line, or a list of arguments, with the paths in it redirected."""
     if isinstance(command, list | tuple):
@@ -83,7 +89,12 @@ class StandIn:
         self._replacement = replacement
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._replacement(self.__wrapped__, *args, **kwargs)
+        try:
+            return self._replacement(self.__wrapped__, *args, **kwargs)
+        except OSError as error:
+            if _scratch and isinstance(error.filename, str):  # name it as the notebook did
+                error.filename = error.filename.removeprefix(f"{_scratch}/.root")
+            raise
 
     def __eq__(self, other: object) -> bool:  # shutil asks `os.stat in os.supports_dir_fd`
         return self is other or self.__wrapped__ is other
