@@ -9,6 +9,7 @@ import numpy as np
 
 from grader.errors import UsageError
 from grader.values.shapes import numbers, real_numbers, wrong_kind
+from grader.values.standard import Record
 
 _EXAMPLE = '"projector(U[n, q]) -> P[n, n]"'
 _WORDS = {"float": "a number", "bool": "True or False", "str": "a string"}
@@ -44,8 +45,13 @@ class Signature:
     def __str__(self) -> str:
         return self.name + ("" if self.parameters is None else f"({', '.join(self.parameters)})")
 
-    def conform(self, result: object, args: Sequence[Any], scale: float) -> Any:
-        """`result` in the declared form, or a Mismatch. Sizes come from this call's `args`."""
+    def conform(
+        self, result: object, args: Sequence[Any], scale: float, finite: bool = True
+    ) -> Any:
+        """Convert `result` to the declared form, or raise Mismatch.
+
+        Sizes come from this call's `args`. Unless `finite`, NaN and infinities are let through.
+        """
         if self.returns is None:
             return result
         sizes: dict[str, int] = {}
@@ -55,7 +61,7 @@ class Signature:
             elif isinstance(value, int):
                 sizes[name] = value
         subject = f"`{self.name}`" if self.parameters is None else "The result"
-        return _conform(result, self.returns, subject, sizes, scale)
+        return _Conformer(sizes, scale, finite).convert(result, self.returns, subject)
 
 
 def _axes(node: ast.Subscript) -> list[ast.expr]:
@@ -88,7 +94,7 @@ def _validate(form: ast.expr) -> None:
 
 
 def _length(axis: ast.expr, sizes: Mapping[str, int]) -> int | None:
-    """None where the student is free to choose."""
+    """The length of an axis, or None where the student is free to choose it."""
     match axis:
         case ast.Name(name):
             return sizes.get(name)
@@ -102,37 +108,63 @@ def _length(axis: ast.expr, sizes: Mapping[str, int]) -> int | None:
     raise SyntaxError
 
 
-def _conform(value: Any, form: ast.expr, subject: str, sizes: dict[str, int], scale: float) -> Any:
+@dataclass
+class _Conformer:
+    """Converts one result. `sizes` gains the sizes that the student chose."""
+
+    sizes: dict[str, int]
+    scale: float
+    finite: bool
+
+    def convert(self, value: Any, form: ast.expr, subject: str) -> Any:
+        match form:
+            case ast.Subscript(ast.Name(name)):
+                subject = subject if subject.startswith("`") else f"The result {name}"
+                return self._array(value, _axes(form), subject)
+            case ast.Name("float"):
+                return float(real_numbers(value, subject, (), self.scale, self.finite))
+            case ast.Name(word):
+                if isinstance(value, np.ndarray) and value.size == 1:
+                    value = value.item()
+                if type(value).__name__ != word:
+                    raise wrong_kind(value, subject, _WORDS[word])
+                return value
+            case ast.BinOp(part):
+                return None if value is None else self.convert(value, part, subject)
+        assert isinstance(form, ast.Tuple)
+        return self._several(value, form, subject)
+
+    def _array(self, value: Any, axes: list[ast.expr], subject: str) -> Any:
+        shape = [_length(axis, self.sizes) for axis in axes]
+        array = real_numbers(value, subject, shape, self.scale, self.finite)
+        for axis, length in zip(axes, array.shape, strict=True):
+            if isinstance(axis, ast.Name):
+                self.sizes[axis.id] = length
+        if None in shape:  # a size that the student chose may occur twice
+            return numbers(array, subject, [_length(axis, self.sizes) for axis in axes])
+        return array
+
+    def _several(self, value: Any, form: ast.Tuple, subject: str) -> tuple[Any, ...]:
+        parts = value
+        if isinstance(value, np.ndarray) and all(isinstance(part, ast.Name) for part in form.elts):
+            parts = value.ravel().tolist()
+        elif isinstance(value, np.ndarray) and value.ndim == 3:
+            parts = list(value)
+        if not isinstance(parts, tuple | list) or len(parts) != len(form.elts):
+            raise wrong_kind(value, subject, f"{len(form.elts)} values, {ast.unparse(form)}")
+        items = tuple(
+            self.convert(item, part, f"Value {k} of the result")
+            for k, (item, part) in enumerate(zip(parts, form.elts, strict=True), start=1)
+        )
+        names = [_name(part) for part in form.elts]
+        return Record.of(names, items) if any(names) else items
+
+
+def _name(form: ast.expr) -> str:
+    """The name that the signature gives to one result, or "" if it gives none."""
     match form:
         case ast.Subscript(ast.Name(name)):
-            shape = [_length(axis, sizes) for axis in _axes(form)]
-            subject = subject if subject.startswith("`") else f"The result {name}"
-            array = real_numbers(value, subject, shape, scale)
-            for axis, length in zip(_axes(form), array.shape, strict=True):
-                if isinstance(axis, ast.Name):
-                    sizes[axis.id] = length
-            if None in shape:  # a size that the student chose may occur twice
-                return numbers(array, subject, [_length(axis, sizes) for axis in _axes(form)])
-            return array
-        case ast.Name("float"):
-            return float(real_numbers(value, subject, (), scale))
-        case ast.Name(word):
-            if isinstance(value, np.ndarray) and value.size == 1:
-                value = value.item()
-            if type(value).__name__ != word:
-                raise wrong_kind(value, subject, _WORDS[word])
-            return value
+            return name
         case ast.BinOp(part):
-            return None if value is None else _conform(value, part, subject, sizes, scale)
-    assert isinstance(form, ast.Tuple)
-    parts = value
-    if isinstance(value, np.ndarray) and all(isinstance(part, ast.Name) for part in form.elts):
-        parts = value.ravel().tolist()
-    elif isinstance(value, np.ndarray) and value.ndim == 3:
-        parts = list(value)
-    if not isinstance(parts, tuple | list) or len(parts) != len(form.elts):
-        raise wrong_kind(value, subject, f"{len(form.elts)} values, {ast.unparse(form)}")
-    return tuple(
-        _conform(item, part, f"Value {k} of the result", sizes, scale)
-        for k, (item, part) in enumerate(zip(parts, form.elts, strict=True), start=1)
-    )
+            return _name(part)
+    return ""

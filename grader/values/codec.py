@@ -1,8 +1,9 @@
-"""Values to bytes and back. `unpack` trusts nothing, and builds only plain data."""
+"""The codec from values to bytes and back. `unpack` trusts nothing, and builds only plain data."""
 
 import math
 import numbers
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, ItemsView, KeysView, ValuesView
 from typing import Any
@@ -11,8 +12,9 @@ import msgspec
 import numpy as np
 
 from grader.protocol.messages import MAX_BLOB, MAX_TREE, Call, Packed, WireError
-from grader.values import nodes, standard, tables
+from grader.values import nodes
 from grader.values.nodes import Node
+from grader.values.registry import type_of, type_tagged
 
 MAX_DEPTH = 50
 MAX_COLLISIONS = 1000
@@ -83,9 +85,11 @@ class _Packer:
             return self.array(value, depth)
         if value is None or value is True or value is False:
             return value
+        if type(value) is np.float64:
+            return float(value)
         if type(value) not in (tuple, float, int, str, list, dict):
-            if parts := standard.take_apart(value):
-                return nodes.Standard(self.node(parts, depth + 1))
+            if (entry := type_of(value)).tag:
+                return nodes.Standard(self.node((entry.tag, *entry.encode(value)), depth + 1))
             if type(value).__module__ == "__main__" and isinstance(
                 value, list | dict | set | deque
             ):
@@ -118,8 +122,6 @@ class _Packer:
         if isinstance(value, bytes):
             self.attach(np.frombuffer(value, "u1"))
             return nodes.Bytes(len(value))
-        if "pandas" in sys.modules and (parts := tables.take_apart(value)) is not None:
-            return nodes.Pandas(self.node(parts, depth + 1))
         return self.reference(value)
 
     def reference(self, value: object) -> Node:
@@ -191,9 +193,9 @@ class _Unpacker:
             case nodes.Floats():
                 return self.array((node.size,)).tolist()
             case nodes.Standard():
-                return standard.put_together(self.value(node.parts, depth + 1))
+                return _registered(self.value(node.parts, depth + 1))
             case nodes.Pandas():
-                return tables.put_together(self.value(node.parts, depth + 1))
+                return _registered(self.value(node.parts, depth + 1), "pandas.")
             case nodes.Ref():
                 return self.resolve(node.id, node.type_name)
 
@@ -207,6 +209,17 @@ class _Unpacker:
         if dtype and dtype[1] == "U" and (array.view(dtype[0] + "u4") > sys.maxunicode).any():
             raise WireError("it holds text that is not valid Unicode")
         return array.reshape(shape).copy()
+
+
+def _registered(parts: Any, prefix: str = "") -> object:
+    """Decode a tag and its parts through the registry."""
+    if not isinstance(parts, tuple):
+        raise WireError("it is malformed")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return type_tagged(prefix + parts[0]).decode(*parts[1:])
+    except Exception as error:  # a library has many ways to reject what a student's process made up
+        raise WireError("it is malformed") from error
 
 
 def _spread(keys: list[Any]) -> list[Any]:

@@ -51,10 +51,14 @@ class Array(_Tagged):
 
 
 class Standard(_Tagged):
+    """A type from the registry: a tuple of its tag and its parts."""
+
     parts: "Node"
 
 
 class Pandas(_Tagged):
+    """As `Standard`, with a tag that lacks "pandas.". Only stored recordings hold these."""
+
     parts: "Node"
 
 

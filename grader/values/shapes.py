@@ -14,7 +14,7 @@ TOLERANCE = 1e-6
 
 
 class Mismatch(AssertionError):
-    """A claim does not hold. `symptom` is worded so that classmates with one mistake share it."""
+    """A failed claim. `symptom` is worded so that classmates with one mistake share it."""
 
     def __init__(self, message: str, symptom: str) -> None:
         super().__init__(message)
@@ -35,6 +35,12 @@ def kind_of(value: object) -> str:
     name = value._type_name if isinstance(value, Opaque) else type(value).__name__
     size = f" of length {len(value)}" if isinstance(value, list | tuple) else ""
     return f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}{size}"
+
+
+def lower(name: str) -> str:
+    """`name` for the middle of a sentence. A formula keeps its capitals."""
+    first, _, rest = name.partition(" ")
+    return f"{first.lower()} {rest}" if first in ("The", "Value", "Entry", "Column") else name
 
 
 def wrong_kind(value: object, name: str, wanted: str) -> Mismatch:
@@ -63,26 +69,33 @@ def numbers(value: object, name: str, shape: Sequence[int | None]) -> NDArray[An
     return array if array.shape == tuple(shape) else _reshape(array, name, shape, wanted)
 
 
-def real_numbers(value: object, name: str, shape: Sequence[int | None], scale: float) -> Array:
-    """As `numbers`, and finite and real. An imaginary part that is only rounding is dropped."""
+def real_numbers(
+    value: object, name: str, shape: Sequence[int | None], scale: float, finite: bool = True
+) -> Array:
+    """As `numbers`, but real, and by default finite. A negligible imaginary part is dropped."""
     array = numbers(value, name, shape)
-    if not np.isfinite(array).all():
+    if finite and not np.isfinite(array).all():
         what = "NaN" if np.isnan(array).any() else "an infinite value"
         advice = "Look for a division by zero, or the root or logarithm of a negative number."
         raise Mismatch(f"{name} contains {what}. {advice}", f"returned {what}")
     if array.dtype.kind != "c":
         return array
-    if norm(array.imag) > TOLERANCE * (norm(array.real) or scale):
+    known = array[np.isfinite(array)]
+    if norm(known.imag) > TOLERANCE * (norm(known.real) or scale or 1.0):
         raise Mismatch(f"{name} should be real, but it is complex.", "returned complex numbers")
     return array.real.copy()
 
 
 def norm(array: NDArray[Any]) -> float:
-    """The Frobenius norm. Several times quicker than `np.linalg.norm` on small arrays."""
-    square = abs(np.vdot(array, array))
-    if square == math.inf and (largest := float(np.abs(array).max())) < math.inf:
-        return min(largest * norm(array / largest), sys.float_info.max)
-    return math.sqrt(square)
+    """The Frobenius norm, without overflow or underflow. Quick on small arrays."""
+    square = float(abs(np.vdot(array, array)))
+    if 1e-30 < square < math.inf:
+        return math.sqrt(square)
+    sizes = np.abs(array)
+    largest = float(sizes.max(initial=0))
+    if not 0 < largest < math.inf:
+        return largest
+    return min(largest * norm(sizes / largest), sys.float_info.max)
 
 
 def _even(value: object, shape: Sequence[int | None]) -> object:

@@ -63,7 +63,8 @@ def test_plain_data_round_trips(value):
 @pytest.mark.parametrize(
     ("value", "plain"),
     [
-        (np.float32(0.5), 0.5),
+        (np.float32(0.5), np.float32(0.5)),
+        (np.float64(0.5), 0.5),
         (np.bool_(True), True),
         (np.int8(3), 3),
         ({1: 2}.keys(), [1]),

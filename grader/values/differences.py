@@ -1,0 +1,67 @@
+"""Explaining how an array of numbers differs from the expected one."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.values.shapes import Mismatch, norm
+from grader.values.tolerance import Bounds, deviations, finite_sizes
+
+
+def explain(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds, name: str) -> Mismatch:
+    """The error for numbers that are out of `bounds`: the likely mistake, then both values."""
+    expected = expected.astype(complex if expected.dtype.kind == "c" else float)
+    finding, symptom = _diagnose(actual, expected, bounds)
+    errors, sizes = deviations(actual, expected), finite_sizes(expected)
+    is_wrong = errors > bounds.each
+    digits = 4 if (errors > 1e-3 * sizes)[is_wrong].any() else 10
+    # Noise is shown as 0, but never a number that is wrong.
+    largest = max(sizes.max(initial=0), finite_sizes(actual).max(initial=0))
+    is_noise = ~is_wrong & (sizes <= bounds.each) & np.isfinite(expected)
+    is_visible = largest > 0.01 and errors[is_wrong].min(initial=1) > 10.0**-digits
+    lines = [
+        _labelled(label, np.where(is_noise, 0, array) if digits == 4 else array, digits, is_visible)
+        for label, array in (("expected", expected), ("got", actual))
+    ]
+    return Mismatch("\n".join([f"{name} {finding}.", *lines]), symptom)
+
+
+def _diagnose(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds) -> tuple[str, str]:
+    """The end of a sentence about the result, and the symptom."""
+    if (~np.isfinite(actual) & (deviations(actual, expected) > 0)).any():
+        return "contains NaN or an infinite value", "returned NaN or an infinite value"
+    if (np.isnan(expected) & ~np.isnan(actual)).any():
+        return "has a number where NaN is expected", "misplaced missing values"
+    if np.isfinite(expected).all() and bounds.admit(np.zeros_like(expected), expected):
+        return "should be zero", "returned wrong values"
+    if actual.shape == actual.T.shape and bounds.admit(actual.T, expected):
+        return "is the transpose of what it should be", "returned the transpose"
+    if bounds.admit(-actual, expected):
+        return "has the opposite sign", "returned the opposite sign"
+    errors = deviations(actual, expected)
+    is_near = errors <= np.maximum(1000 * bounds.each, 0.1 * finite_sizes(expected))
+    if is_near.all() and norm(errors) <= 1000 * bounds.total:
+        return "is close, but further off than rounding error explains", "lost precision"
+    size = norm(expected)
+    factor = float(np.vdot(expected / size, actual).real) / size if size else 0.0
+    # Any number is some multiple of any other, so there only a round factor says anything.
+    is_round = 1e-9 < abs(factor) < 1e9 and any(
+        abs(f - round(f)) < 1e-6 < abs(f) for f in (factor, 1 / factor)
+    )
+    if factor and (is_round or actual.size > 1) and bounds.admit(actual / factor, expected):
+        return f"is {factor:.4g} times what it should be", "returned a multiple of the answer"
+    if actual.size > 2:
+        reordered = np.sort(actual, None)[np.argsort(np.argsort(expected, None))]
+        if bounds.admit(reordered.reshape(expected.shape), expected):
+            return "has the right numbers in the wrong order", "returned another order"
+    return "is not what it should be", "returned wrong values"
+
+
+def _labelled(label: str, array: NDArray[Any], digits: int, fixed_point: bool) -> str:
+    prefix = f"{label + ':':10}"
+    if (np.abs(array.imag) <= 1e-12 * np.abs(array.real).max(initial=0)).all():
+        array = array.real
+    return prefix + np.array2string(
+        array, 100, digits, suppress_small=fixed_point, prefix=prefix, threshold=120
+    )
