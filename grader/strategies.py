@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from grader.cases.draw import CaseGenerator
 from grader.cases.recipes import each, recipe, size
 from grader.values.shapes import Array
 
@@ -28,7 +29,10 @@ __all__ = [
 
 @recipe
 def vectors(rng: Generator, length: int) -> Array:
-    """Entries of either sign from 0.1 to 3, with two decimals so that they are easy to read."""
+    """Entries of either sign from 0.1 to 3. Most cases have two decimals, to be easy to read."""
+    if isinstance(rng, CaseGenerator) and rng.full_precision:
+        entries = rng.uniform(-2.9, 2.9, length)
+        return entries + np.copysign(0.1, entries)
     hundredths = rng.integers(-291, 291, length)
     return (hundredths + np.where(hundredths < 0, -9, 10)) / 100
 

@@ -5,42 +5,50 @@ from collections.abc import Callable
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 import numpy as np
-from hypothesis.internal.conjecture.data import ConjectureData
-from hypothesis.strategies import SearchStrategy
 
-from grader.cases.draw import Direct, choose, generator, realise
+from grader.cases.hypothesis_adapter import CaseSource, DirectStrategy, SearchStrategy
 from grader.errors import UsageError
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
 
-class Size(Direct[int]):
+class Size(DirectStrategy[int]):
     """A whole number that is drawn once for a case, however many strategies use it."""
 
-    def do_draw(self, data: ConjectureData) -> int:
-        shared = data._shared_strategy_draws
-        if self not in shared:
-            shared[self] = (self._draw(data), self)
-        value: int = shared[self][0]
-        return value
+    def __init__(self, draw_from: Callable[[CaseSource], int], description: str) -> None:
+        def shared(source: CaseSource) -> int:
+            if self not in source.sizes:
+                source.sizes[self] = draw_from(source)
+            return source.sizes[self]
+
+        super().__init__(shared, description)
 
     def __add__(self, other: "int | Size") -> "Size":
-        return Size(lambda data: realise(data, self) + realise(data, other), f"{self} + {other}")
+        return Size(lambda source: source.draw(self) + source.draw(other), f"{self} + {other}")
 
     def __sub__(self, other: "int | Size") -> "Size":
-        return Size(lambda data: realise(data, self) - realise(data, other), f"{self} - {other}")
+        return Size(lambda source: source.draw(self) - source.draw(other), f"{self} - {other}")
 
 
-def size(low: int | Size, high: int | Size) -> Size:
-    """A size from `low` to `high`, both included. The cases cover the range evenly."""
+def size(low: int | Size, high: int | Size, *, large: int | None = None) -> Size:
+    """A size from `low` to `high`, both included. The cases cover the range evenly.
 
-    def draw(data: ConjectureData) -> int:
-        options = range(realise(data, low), realise(data, high) + 1)
+    With `large`, one case has that size instead, and another may have over half of it.
+    """
+
+    def draw(source: CaseSource) -> int:
+        options = range(source.draw(low), source.draw(high) + 1)
         if not options:
             raise UsageError(f"{drawn} has no value from {options.start} to {options.stop - 1}.")
-        return choose(data, drawn, options)
+        if large is not None and large >= options.stop:
+            chosen = source.large_size(range(max(large // 2 + 1, options.stop), large + 1))
+            if chosen is not None:
+                return chosen
+        return source.choose(drawn, options)
 
+    if large is not None and (type(large) is not int or (isinstance(high, int) and large <= high)):
+        raise UsageError(f"large={large!r} should be a whole number above {high}.")
     drawn = Size(draw, f"size({low}, {high})")
     return drawn
 
@@ -50,10 +58,10 @@ def each(*classes: Any) -> SearchStrategy[Any]:
     if not classes:
         raise UsageError("each() needs at least one strategy or value.")
 
-    def draw(data: ConjectureData) -> Any:
-        return realise(data, classes[choose(data, drawn, range(len(classes)))])
+    def draw(source: CaseSource) -> Any:
+        return source.draw(classes[source.choose(drawn, range(len(classes)))])
 
-    drawn = Direct(draw, f"each({len(classes)} classes)")
+    drawn = DirectStrategy(draw, f"each({len(classes)} classes)")
     return drawn
 
 
@@ -69,11 +77,10 @@ class recipe(Generic[P, T]):
         functools.update_wrapper(self, make)
 
     def __call__(self, *args: Any, **kwargs: Any) -> SearchStrategy[T]:
-        def draw(data: ConjectureData) -> T:
+        def draw(source: CaseSource) -> T:
             make: Callable[..., T] = self.make
-            values = [realise(data, arg) for arg in args]
-            return make(
-                generator(data), *values, **{k: realise(data, v) for k, v in kwargs.items()}
-            )
+            values = [source.draw(arg) for arg in args]
+            keywords = {key: source.draw(arg) for key, arg in kwargs.items()}
+            return make(source.generator(), *values, **keywords)
 
-        return Direct(draw, f"{self.make.__name__}({', '.join(map(repr, args))})")
+        return DirectStrategy(draw, f"{self.make.__name__}({', '.join(map(repr, args))})")

@@ -17,7 +17,7 @@ import numpy as np
 from grader import Exercise, assert_close
 from grader.strategies import size, vectors
 
-n = size(2, 6)
+n = size(2, 6, large=50)  # small cases are easy to read, and large ones catch special cases
 
 # The quick way: the answer must agree with solution.py on random inputs.
 distance = Exercise("distance(u[n], v[n]) -> float", given={"u": vectors(n), "v": vectors(n)})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 _FLOATS = (float, np.floating)
-_NUMBERS = (int, float, np.integer, np.floating)
+_INTS = (int, np.integer)
 _ZERO = 1e-14
 """A label this small beside the largest one is a zero with rounding error."""
 
@@ -59,7 +59,7 @@ def _is_same(label: Any, wanted: Any, tolerance: float, zero: float) -> bool:
 
 def _is_real(label: Any) -> bool:
     """Whether `label` is a number that a float holds exactly."""
-    return isinstance(label, _FLOATS) or (isinstance(label, _NUMBERS) and -(2**53) < label < 2**53)
+    return isinstance(label, _FLOATS) or (isinstance(label, _INTS) and abs(int(label)) < 2**53)
 
 
 def _sort_key(label: Any, zero: float) -> tuple[int, Any]:

@@ -61,3 +61,25 @@ def test_strategies_keep_their_promises():
     for case in cases(least_squares(n, p)):
         assert np.allclose(np.linalg.lstsq(case["X"], case["y"])[0], case["beta"])
         assert np.allclose(case["y"] - case["X"] @ case["beta"], case["residual"])
+
+
+@pytest.mark.parametrize("count", [2, 10, 50, 200])
+def test_later_cases_are_at_full_precision_and_a_few_are_large(count):
+    rows = size(2, 7, large=40)
+    drawn = cases({"u": vectors(rows), "v": st.just(0).flatmap(lambda _: vectors(rows))}, count)
+    lengths = [len(case["u"]) for case in drawn]
+    assert lengths == [len(case["v"]) for case in drawn]
+    assert lengths[0] == 2 and lengths[-1] == 40 and sum(length > 7 for length in lengths) <= 2
+    is_readable = [(case["u"] == case["u"].round(2)).all() for case in drawn]
+    assert is_readable[0] and is_readable.count(False) == max(count // 4, 1)
+
+
+def test_a_size_keeps_its_promise():
+    assert max(len(case["v"]) for case in cases({"v": vectors(n)})) == 7
+
+
+def test_plain_strategies_are_fixed_by_the_seed_and_may_filter():
+    given = {"x": st.floats(0, 1), "s": st.text(), "v": vectors(2).filter(lambda v: v[0] > 0)}
+    assert repr(cases(given)) == repr(cases(given)) != repr(cases(given, seed=1))
+    assert len(cases(given)) == 50 and all(case["v"][0] > 0 for case in cases(given))
+    assert not cases({"x": st.integers().filter(lambda x: False)})

@@ -69,7 +69,9 @@ def test_designs_are_well_conditioned_and_of_every_shape(seed):
         assert {(2, 1), (3, 1), (3, 2), (4, 2), (5, 3)} <= shapes, exercise
         assert sum(n > p > 1 for n, p in (X.shape for X in designs)) >= 15, exercise
         assert ({(2, 2), (3, 3)} <= shapes) == (exercise not in TALL), exercise
-        assert all(np.linalg.cond(X) <= 100 and len(X) <= 10 for X in designs), exercise
+        assert all(np.linalg.cond(X) <= 100 for X in designs), exercise
+        assert max(map(len, designs)) == 40, exercise
+        assert sum(len(X) <= 10 for X in designs) >= 0.9 * len(designs), exercise
     for exercise in ("projector", "span_projector", "ols", "hat_matrix"):
         assert inputs(exercise, seed)[0].shape == (1, 1)
     assert max(map(np.linalg.cond, inputs("ols", seed))) > 90
@@ -78,8 +80,9 @@ def test_designs_are_well_conditioned_and_of_every_shape(seed):
 
 
 def test_counterexamples_are_asked_for_at_every_size(seed):
-    assert inputs("singular_root", seed) == list(range(2, 11))
-    assert inputs("partition_counterexample", seed) == list(range(3, 11))
+    for exercise, least in (("singular_root", 2), ("partition_counterexample", 3)):
+        sizes = inputs(exercise, seed)
+        assert [n for n in sizes if n <= 20] == list(range(least, 11)) and sizes[-1] == 40
 
 
 def test_definite_inputs_are_well_conditioned(seed):

@@ -24,6 +24,8 @@ ERRORS = {
     "scaled": "each(lambda a: a * (1 + {0}))",
     "noisy": "each(lambda a: a + {0} * np.linalg.norm(a) * unit_noise(a.shape))",
 }
+SMALL_ONLY = "each(np.copy) if max(np.shape(args[0]) or args[:1]) <= 20 else 1 / 0"
+ROUNDED = "each(lambda a: a.round(3))"
 EXTREME = "each(lambda a: a * rng.choice([-1e200, 1e-200]))"
 
 PREDICATES = {"is_projector", "definiteness", "residuals_sum_to_zero"}
@@ -74,7 +76,7 @@ globals().update({{name: answer(name) for name in {names}}})
 )
 def graded(request, tmp_path_factory):
     name, seed = request.param
-    bodies = {**LAZY, "extreme": EXTREME}
+    bodies = {**LAZY, "extreme": EXTREME, "small_only": SMALL_ONLY, "rounded": ROUNDED}
     for kind, body in ERRORS.items():
         bodies |= {f"{kind}_7": body.format(1e-7), f"{kind}_4": body.format(1e-4)}
     source, names = assignment(name).solution.read_text("utf-8"), assignment(name).names
@@ -107,6 +109,15 @@ def test_a_relative_error_of_1e_4_costs_a_point(graded, kind):
     still_right = PREDICATES | (ANY_SCALE if kind == "scaled" else INEQUALITIES)
     results = graded[f"{kind}_4"]
     assert with_full_marks(results) == still_right & results.keys()
+
+
+def test_an_answer_for_small_sizes_only_costs_a_point(graded):
+    assert with_full_marks(graded["small_only"]) <= {"plane_normal"}  # its X is always 3×2
+
+
+def test_rounding_to_three_decimals_costs_a_point(graded):
+    exact = PREDICATES | INEQUALITIES | {"singular_root"}  # nothing there needs decimals
+    assert with_full_marks(graded["rounded"]) <= exact
 
 
 def test_scale_is_free_only_where_the_statement_says_so(graded):

@@ -26,9 +26,9 @@ from .claims import (
     norms,
 )
 
-n = size(1, 7)
+n = size(1, 7, large=40)
 q = size(1, n)
-n2 = size(2, 7)  # room for a subspace that is neither nothing nor everything
+n2 = size(2, 7, large=40)  # room for a subspace that is neither nothing nor everything
 proper = size(1, n2 - 1)
 sometimes = each(False, False, True)
 

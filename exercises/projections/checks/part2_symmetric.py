@@ -9,8 +9,8 @@ from grader.strategies import each, matrices, orthonormal, recipe, size, symmetr
 from .claims import assert_identity, assert_no_zero_column, assert_zero, direction, norms
 from .spectra import FAINT, diagonal, including, positive, signed, singular, spread
 
-n = size(1, 6)
-n2 = size(2, 6)
+n = size(1, 6, large=40)
+n2 = size(2, 6, large=40)
 repeats = each(False, True)
 zeros = size(1, n2 - 1)
 any_signs = signed(positive(n, repeats), size(0, n))
@@ -200,7 +200,7 @@ def rank_one(rng: Generator, m: int, n: int) -> Array:
     return np.outer(vectors.make(rng, m), vectors.make(rng, n) / 2)
 
 
-m = size(1, 5)
+m = size(1, 5, large=40)
 gram_squares = Exercise(
     "gram_squares(Q[m, n], v[n]) -> w[m]",
     given={"Q": each(matrices(m, n), rank_one(m, n)), "v": vectors(n)},

@@ -11,8 +11,8 @@ from .claims import assert_identity, assert_semidefinite, assert_symmetric, norm
 from .part2_symmetric import eigendecompose, inverse_from_eigen, null_vector
 from .spectra import FAINT, diagonal, including, positive, singular, spread
 
-n = size(1, 6)
-n2 = size(2, 6)
+n = size(1, 6, large=40)
+n2 = size(2, 6, large=40)
 definite = symmetric(each(positive(n), spread(n2)))
 repeated = symmetric(positive(n2, repeats=True))
 rounded_zeros = symmetric(
@@ -145,7 +145,7 @@ def right_inverse(invert_root: Answer, A: Array, B: Array) -> None:
 
 singular_root = Exercise(
     "singular_root(n) -> A[n, n], B[n, n]",
-    given={"n": size(2, 10)},
+    given={"n": size(2, 10, large=40)},
     cases=9,
     builds_on=[null_vector, symmetric_sqrt, another_sqrt],
 )

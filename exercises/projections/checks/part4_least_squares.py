@@ -22,9 +22,9 @@ from .claims import (
 from .part1_projectors import complement_projector, projector
 from .part3_roots import inverse_sqrt
 
-n = size(1, 7)
+n = size(1, 7, large=40)
 p = size(1, n)
-n2 = size(2, 7)
+n2 = size(2, 7, large=40)
 tall = size(1, n2 - 1)
 design = designs.design(n, p, each("plain", "collinear", "repeated"))
 

@@ -14,8 +14,14 @@ _GRID = np.arange(5, 31) / 10
 
 @recipe
 def positive(rng: Generator, n: int, repeats: bool = False) -> Array:
-    """From 0.5 to 3, in no order. They are distinct unless some are to repeat."""
-    lam = rng.choice(_GRID, n, replace=False)
+    """From 0.5 to 3, in no order, and distinct unless some are to repeat.
+
+    Up to three have one decimal. More have every digit, which shows an answer that rounds.
+    """
+    if n <= 3:
+        lam = rng.choice(_GRID, n, replace=False)
+    else:
+        lam = 0.5 + 2.5 * (rng.permutation(n) + rng.uniform(0.25, 0.75, n)) / n
     if repeats and n > 1:
         lam[: rng.integers(2, max(n, 3))] = lam[0]
     return rng.permutation(lam)

@@ -15,9 +15,9 @@ from grader.strategies import (
     vectors,
 )
 
-n = size(1, 7)
+n = size(1, 7, large=40)
 p = size(1, n)
-n2 = size(2, 7)  # enough rows for a residual, or for a spread about the mean
+n2 = size(2, 7, large=40)  # enough rows for a residual, or for a spread about the mean
 kinds = each("plain", "collinear", "intercept")
 CASES = 63  # nine for each n, so that every small shape occurs in every kind
 

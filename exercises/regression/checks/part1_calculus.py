@@ -24,7 +24,7 @@ def any_matrix(rng: Generator, n: int, p: int, constant: float | None) -> Array:
 
 add_intercept = Exercise(
     "add_intercept(X[n, p]) -> Z[n, p + 1]",
-    given={"X": any_matrix(size(1, 5), size(1, 4), each(None, 1, 0))},
+    given={"X": any_matrix(size(1, 5, large=40), size(1, 4), each(None, 1, 0))},
 )
 
 

@@ -9,6 +9,17 @@ def eigendecompose__right_descending_and_negated(A):
     return lam[::-1], -U[:, ::-1]
 
 
+def eigendecompose__wrong_rounded_eigenvalues(A):
+    lam, U = np.linalg.eigh(A)
+    return lam.round(3), U
+
+
+def eigendecompose__wrong_small_sizes_only(A):
+    if len(A) > 20:
+        raise ValueError("too large")
+    return np.linalg.eigh(A)
+
+
 def eigendecompose__right_schur_as_complex(A):
     T, U = scipy.linalg.schur(A)
     return np.diag(T).astype(complex), U.astype(complex)

@@ -8,6 +8,14 @@ def add_intercept__right_insert(X):
     return np.insert(X, 0, 1, axis=1)
 
 
+def add_intercept__wrong_rounded(X):
+    return np.insert(X, 0, 1, axis=1).round(3)
+
+
+def add_intercept__wrong_at_most_twenty_rows(X):
+    return np.hstack([np.ones((20, 1))[: len(X)], X])
+
+
 def add_intercept__right_lists(X):
     return [[1, *row] for row in X.tolist()]
 
