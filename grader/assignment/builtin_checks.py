@@ -54,6 +54,7 @@ def example(signature: Signature, expected: object) -> CheckFunction:
         """It is right on the worked example."""
         assert_close(_result(signature, answer, case), expected)
 
+    vars(example)["allows_nan"] = True
     return example
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
-from grader.values.compare import assert_close
+from grader.values.compare import Expected, assert_matches
 from grader.values.shapes import Mismatch, kind_of
 
 
@@ -43,8 +43,15 @@ class Check(ABC):
     """The author's function. It takes the answer, then the values that `parameters` names."""
     parameters: Sequence[str]
 
+    @property
+    def allows_nan(self) -> bool:
+        """Whether a declared result may hold NaN, since it is compared with a known value."""
+        return self.needs_solution or getattr(self.function, "allows_nan", False)
+
     @abstractmethod
-    def assess(self, returned: object, expected: object, values: Mapping[str, Any]) -> None:
+    def assess(
+        self, returned: object, expected: Expected | None, values: Mapping[str, Any]
+    ) -> None:
         """Raise AssertionError unless the claim holds, given what `function` has `returned`."""
 
 
@@ -52,7 +59,9 @@ class Check(ABC):
 class PropertyCheck(Check):
     """A check whose function asserts the claim itself."""
 
-    def assess(self, returned: object, expected: object, values: Mapping[str, Any]) -> None:
+    def assess(
+        self, returned: object, expected: Expected | None, values: Mapping[str, Any]
+    ) -> None:
         if returned is not None:
             raise FaultyCheck(f"`{self.name}` returned a value. A check must assert.")
 
@@ -64,9 +73,12 @@ class ComparisonCheck(Check):
     needs_solution = True
     tolerance: float
 
-    def assess(self, returned: object, expected: object, values: Mapping[str, Any]) -> None:
+    def assess(
+        self, returned: object, expected: Expected | None, values: Mapping[str, Any]
+    ) -> None:
+        assert expected is not None
         try:
-            assert_close(returned, expected, tolerance=self.tolerance)
+            assert_matches(returned, expected, self.tolerance)
         except Mismatch as error:
             if values:
                 raise

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from hypothesis.strategies import SearchStrategy
-
 from grader.assignment import builtin_checks
 from grader.assignment.checks import Check, ComparisonCheck, Inputs, PropertyCheck, Question
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
+from grader.cases.hypothesis_adapter import SearchStrategy
 from grader.errors import UsageError
 from grader.kernel import describe
 from grader.values.shapes import TOLERANCE

@@ -9,31 +9,41 @@ from msgspec import Struct
 from grader.errors import UsageError
 from grader.protocol.messages import Packed
 from grader.values.codec import unpack
+from grader.values.compare import Expected
+from grader.values.tolerance import Noise
 
 RECORDING_FILE = "recorded.json"
 
 
 class Sample(Struct):
+    """One case, and the solution's result on it."""
+
     index: int
-    """Its place among the cases that the recording's seed draws."""
+    """The case's place among those that the recording's seed draws."""
     values: Packed
-    """Those of the case's values that are plain data."""
+    """The case's values that are plain data."""
     expected: Packed
+    noise: Packed | None = None
+    """The measured noise in `expected`, as a list of tuples."""
 
     def plain_values(self) -> dict[str, Any]:
         return dict(unpack(self.values))
 
-    def expected_value(self) -> Any:
-        return unpack(self.expected)
+    def result(self) -> Expected:
+        noise = None if self.noise is None else [Noise(*item) for item in unpack(self.noise)]
+        return Expected(unpack(self.expected), noise)
 
 
 class Recording(Struct):
-    format: Literal[1]
+    """The contents of recorded.json."""
+
+    format: Literal[1, 2]
+    """In format 1 no noise was recorded, and no case was drawn at full precision."""
     seed: int
     points: dict[str, int]
-    """Of each exercise in the real grading, with the checks that the release lacks."""
+    """Each exercise's points in the real grading, with the checks that the release lacks."""
     samples: dict[str, dict[str, list[Sample]]]
-    """By exercise and check."""
+    """The samples by exercise and check."""
 
 
 def read_recording(folder: Path) -> Recording | None:

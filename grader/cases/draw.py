@@ -104,10 +104,11 @@ def is_fixed(given: Given) -> bool:
     )
 
 
-def draw_cases(given: Given, count: int, seed: str) -> Drawn:
+def draw_cases(given: Given, count: int, seed: str, probing: bool = True) -> Drawn:
     """`count` distinct cases, or as many as there seem to be.
 
-    The last quarter are at full precision, and the last few are large where a `size` allows it.
+    With `probing`, the last quarter are at full precision, and the last few are large where a
+    `size` allows it.
     """
     planner = _Planner(seed)
     found: dict[Hashable, tuple[tuple[int, int, bool], dict[str, Any]]] = {}
@@ -117,7 +118,7 @@ def draw_cases(given: Given, count: int, seed: str) -> Drawn:
         barren += 1
         # The last cases also come when the small ones have run out.
         left = 0 if barren > _GIVE_UP_AFTER // 2 else count - len(found)
-        planner.rng.full_precision = is_precise = left <= max(count // 4, 1)
+        planner.rng.full_precision = is_precise = probing and left <= max(count // 4, 1)
         is_large = large < most_large and left <= most_large and barren % 2 == 1
         planner.large_rank = large if is_large else None
         case = planner.next_case(given)

@@ -1,14 +1,13 @@
 """Runs one check on its cases, against one copy of a notebook."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from hypothesis.errors import UnsatisfiedAssumption
 
 from grader.assignment.checks import Check
+from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
 from grader.grading.plan import Case
 from grader.grading.proxy import Function, NotebookProxy
 from grader.protocol import messages as m
@@ -18,9 +17,6 @@ from grader.values.compare import input_scale
 
 _LEAST_SECONDS = 2
 """A tight limit on answers is not meant for the author's own code."""
-
-# Checks skip a case with `assume`, which Hypothesis expects only under its own `@given`.
-warnings.filterwarnings("ignore", "Using `(assume|reject)` outside a property-based test")
 
 
 def check_seconds(limits: Limits) -> float:
@@ -37,13 +33,14 @@ def limited(key: str, limits: Limits) -> Iterator[None]:
 
 def observe(proxy: NotebookProxy, check: Check, case: Case) -> Any:
     """What the check's function returns on one case. Its calls are left in the proxy's steps."""
-    signature = check.signature
+    signature, finite = check.signature, not check.allows_nan
     proxy.steps = []
     input_scale.set(case.scale)
     if signature.parameters is not None:
-        answer = Function(proxy, signature, case.scale)
+        answer = Function(proxy, signature, case.scale, finite)
     else:
-        answer = signature.conform(proxy.ask(m.Get(m.NOTEBOOK, signature.name)), (), case.scale)
+        value = proxy.ask(m.Get(m.NOTEBOOK, signature.name))
+        answer = signature.conform(value, (), case.scale, finite)
     return check.function(answer, **case.arguments(check))
 
 

@@ -18,37 +18,38 @@ from grader.errors import UsageError
 from grader.grading.proxy import as_callback
 from grader.protocol import messages as m
 from grader.values.codec import pack
-from grader.values.shapes import norm
+from grader.values.compare import Expected
+from grader.values.noise import input_size
 
 _IMMUTABLE = (np.ndarray, int, float, complex, str, type(None))
 
 
 @dataclass(eq=False)
 class Case:
+    """One set of named input values."""
+
     values: dict[str, Any]
     scale: float
+    """The size of the largest float input, or 0 if there is none."""
     call: m.Call | None
     """The default call, `name(*values)`, which most checks make."""
-    expected: dict[Check, Any] = field(default_factory=dict)
+    expected: dict[Check, Expected] = field(default_factory=dict)
     """What the solution gave, for each check that compares with it and accepts this case."""
 
     @classmethod
     def of(cls, values: dict[str, Any], signature: Signature) -> "Case":
-        sizes = [0.0]
         for name, value in values.items():
             if isinstance(value, np.ndarray):
                 values[name] = value = value.view()
                 value.flags.writeable = False  # every student and check gets this same array
-            if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype == float):
-                sizes.append(norm(np.asarray(value)))
-        return cls(values, max(filter(np.isfinite, sizes)) or 1.0, _default_call(values, signature))
+        return cls(values, input_size(values), _default_call(values, signature))
 
     def arguments(self, check: Check) -> dict[str, Any]:
         return {name: own_copy(self.values[name]) for name in check.parameters}
 
 
 def own_copy(value: Any) -> Any:
-    """`value`, such that a check which changes it changes nothing for the next one."""
+    """A copy of `value` where needed, so that a check cannot change it for the next one."""
     if isinstance(value, np.ndarray):
         return value.copy() if value.flags.writeable else value
     if type(value) is tuple:
@@ -107,11 +108,13 @@ def draw_plan(assignment: Assignment, exercise: Exercise, seed: int) -> Plan:
     return Plan(exercise, recorded + sorted(groups, key=lambda group: group.checks[0].hidden))
 
 
-def _draw(assignment: Assignment, exercise: Exercise, checks: list[Check], seed: int) -> Drawn:
+def _draw(
+    assignment: Assignment, exercise: Exercise, checks: list[Check], seed: int, probing: bool = True
+) -> Drawn:
     inputs = checks[0].inputs
     owner = "" if inputs is exercise.inputs else checks[0].name
     try:
-        drawn = draw_cases(inputs.given, inputs.count, f"{seed}/{exercise.id}/{owner}")
+        drawn = draw_cases(inputs.given, inputs.count, f"{seed}/{exercise.id}/{owner}", probing)
         if not drawn.cases:
             raise UsageError("Its strategies filter out everything. Build valid inputs directly.")
         for check in checks:
@@ -139,8 +142,9 @@ def _recorded_group(
     for sample in recording.samples[exercise.id][check.name]:
         values = sample.plain_values()
         if not values.keys() >= set(check.parameters):  # functions cannot be stored
-            redrawn = redrawn or _draw(assignment, exercise, [check], recording.seed)
+            probing = recording.format > 1
+            redrawn = redrawn or _draw(assignment, exercise, [check], recording.seed, probing)
             values = {**redrawn.cases[sample.index], **values}
         cases.append(Case.of(values, exercise.signature))
-        cases[-1].expected[check] = sample.expected_value()
+        cases[-1].expected[check] = sample.result()
     return Group([check], cases, Drawn([case.values for case in cases], 0, 0))

@@ -200,15 +200,18 @@ class Remote(Opaque):
 class Function:
     """The exercise's own function or class. Its results are held to the signature."""
 
-    def __init__(self, proxy: NotebookProxy, signature: Signature, scale: float) -> None:
+    def __init__(
+        self, proxy: NotebookProxy, signature: Signature, scale: float, finite: bool
+    ) -> None:
         self._proxy = proxy
         self._signature = signature
         self._scale = scale
+        self._finite = finite
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         step = Step(self._signature.name, args, kwargs)
         result = self._proxy.call(m.NOTEBOOK, self._signature.name, step)
-        return self._signature.conform(result, args, self._scale)
+        return self._signature.conform(result, args, self._scale, self._finite)
 
     def _arguments_after(self, *args: Any) -> tuple[Any, ...]:
         step = Step(self._signature.name, args, {})

@@ -5,13 +5,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from hypothesis.errors import UnsatisfiedAssumption
 from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
 from grader.assignment.checks import Check
 from grader.assignment.exercise import Exercise
 from grader.assignment.load import Assignment, locate
+from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
 from grader.errors import GraderError, UsageError
 from grader.grading.check_run import CheckRun, limited, observe
 from grader.grading.notes import Outline
@@ -23,7 +23,8 @@ from grader.sandbox.monitor import Fault
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Overrun
-from grader.values.compare import assert_close
+from grader.values.compare import Expected, assert_close
+from grader.values.noise import NUDGES, Measurement, noise_of
 from grader.values.shapes import Mismatch
 
 _NO_LIMIT = 86_400
@@ -87,8 +88,12 @@ class Solution(ExitStack):
                 expected = shortcuts.run(
                     partial(self._observe, check, cases), cases, lambda _: False
                 )
-                for case, value in expected.items():
-                    case.expected[check] = value
+                measured = {
+                    case: Measurement(value, case.values) for case, value in expected.items()
+                }
+                self._nudge(check, list(measured.values()))
+                for case, noise in zip(measured, noise_of(list(measured.values())), strict=True):
+                    case.expected[check] = Expected(expected[case], noise)
         except (Exception, Fault, Overrun) as error:
             raise UsageError(self._why(plan, error)) from error
 
@@ -98,10 +103,34 @@ class Solution(ExitStack):
             for case in cases:
                 with suppress(UnsatisfiedAssumption):
                     expected[case] = value = observe(proxy, check, case)
-                    assert_close(value, value)  # NaN or an object would fail everyone
+                    assert_close(value, value)  # an object would fail everyone
         if all(value is None for value in expected.values()):
             raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
         return expected
+
+    def _nudge(self, check: Check, measurements: Sequence[Measurement]) -> None:
+        """Run the solution on nudged inputs, for the results that may hold noise."""
+        key = f"solution/{check.signature.name}/{check.name}/nudged"
+
+        def task(cases: list[Case], client: Client) -> dict[int, Any]:
+            proxy, results = NotebookProxy(client), {}
+            with limited(key, self._limits):
+                for position, case in enumerate(cases):
+                    with suppress(Exception):  # it may reject, say, an index that is not whole
+                        results[position] = observe(proxy, check, case)
+            return results
+
+        with suppress(Fault, Overrun):
+            for seed in range(NUDGES):
+                inputs = {one: values for one in measurements if (values := one.nudged(seed))}
+                if not inputs:
+                    return
+                cases = [Case.of(values, check.signature) for values in inputs.values()]
+                shortcuts = Shortcuts(self._session, check.signature.name)
+                results = shortcuts.run(partial(task, cases), cases, lambda _: True)
+                for position, measurement in enumerate(inputs):
+                    if position in results:
+                        measurement.add(results[position])
 
     def _why(self, plan: Plan, error: BaseException) -> str:
         assignment = self._assignment

@@ -14,7 +14,7 @@ from grader.values.codec import pack, unpack
 
 SAMPLES = 5
 SEED = 2**53 + 1
-"""Fixed, so that a release can be made again. No grading can have it: `--seed` stops short."""
+"""The seed of every recording. It lies beyond the range of `--seed`, so no grading has it."""
 
 
 def record(assignment: Assignment, runner: Runner) -> Recording:
@@ -27,22 +27,25 @@ def record(assignment: Assignment, runner: Runner) -> Recording:
                 if chosen := _samples(check, plans.get(exercise, solution).cases[check]):
                     samples.setdefault(exercise.id, {})[check.name] = chosen
     points = {exercise.id: exercise.points for exercise in assignment.exercises}
-    return Recording(1, SEED, points, samples)
+    return Recording(2, SEED, points, samples)
 
 
 def _samples(check: Check, cases: list[Case]) -> list[Sample]:
-    """From the smallest case to the largest, and at most half, lest they be the whole answer."""
+    """Samples from the smallest case to the largest: at most half, or they would be the answer."""
     usable = [index for index, case in enumerate(cases) if check in case.expected]
     count = min(SAMPLES, len(usable) // 2) if check.parameters else 0
     chosen = [usable[k * (len(usable) - 1) // max(count - 1, 1)] for k in range(count)]
-    return [
-        Sample(index, pack(_storable(cases[index].values)), pack(cases[index].expected[check]))
-        for index in chosen
-    ]
+    return [_sample(index, cases[index], check) for index in chosen]
+
+
+def _sample(index: int, case: Case, check: Check) -> Sample:
+    value, noise = case.expected[check]
+    packed_noise = None if noise is None else pack([tuple(item) for item in noise])
+    return Sample(index, pack(_storable(case.values)), pack(value), packed_noise)
 
 
 def _storable(values: dict[str, Any]) -> dict[str, Any]:
-    """The others, such as functions and named tuples, are drawn again in the release."""
+    """The values that can be stored. The release draws functions and named tuples again."""
     kept = {}
     for name, value in values.items():
         with suppress(WireError):

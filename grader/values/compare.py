@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,12 +35,17 @@ def assert_close(
         Comparison(tolerance, scale).compare(actual, expected, name)
 
 
-def assert_matches(
-    actual: object, expected: object, tolerance: float, noise: Sequence[Noise] | None
-) -> None:
-    """As `assert_close`, for a result of the solution. `noise` is None if it is not known."""
-    if not _plainly_close(actual, expected, tolerance, None):
-        Comparison(tolerance, noise=noise).compare(actual, expected, "The result")
+class Expected(NamedTuple):
+    """A result of the solution, with the noise in each of its arrays if that could be measured."""
+
+    value: Any
+    noise: Sequence[Noise] | None = None
+
+
+def assert_matches(actual: object, expected: Expected, tolerance: float) -> None:
+    """As `assert_close`, for a result of the solution."""
+    if not _plainly_close(actual, expected.value, tolerance, None):
+        Comparison(tolerance, noise=expected.noise).compare(actual, expected.value, "The result")
 
 
 def show(value: object) -> str:

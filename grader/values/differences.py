@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.values.shapes import Mismatch, norm
+from grader.values.shapes import NAN_ADVICE, Mismatch, norm
 from grader.values.tolerance import Bounds, deviations, finite_sizes
 
 
@@ -30,7 +30,8 @@ def explain(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds, name: 
 def _diagnose(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds) -> tuple[str, str]:
     """The end of a sentence about the result, and the symptom."""
     if (~np.isfinite(actual) & (deviations(actual, expected) > 0)).any():
-        return "contains NaN or an infinite value", "returned NaN or an infinite value"
+        what = "NaN or an infinite value"
+        return f"contains {what}. {NAN_ADVICE}", f"returned {what}"
     if (np.isnan(expected) & ~np.isnan(actual)).any():
         return "has a number where NaN is expected", "misplaced missing values"
     if np.isfinite(expected).all() and bounds.admit(np.zeros_like(expected), expected):

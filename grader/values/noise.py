@@ -24,15 +24,34 @@ _SMALL = 1e-5
 class Measurement:
     """One result of the solution, and how far its numbers moved on nudged inputs."""
 
-    def __init__(self, expected: object, inputs: float) -> None:
+    def __init__(self, expected: object, values: Mapping[str, Any]) -> None:
         self._expected = expected
-        self._inputs = inputs
+        self._values = values
+        self._inputs = input_size(values)
         self._arrays = arrays_in(expected)
         self._sizes = [finite_sizes(array) for array in self._arrays]
         self._moves: list[list[NDArray[Any]]] = []
-        self.precision = SINGLE if any(map(is_single, self._arrays)) else DOUBLE
-        self.is_needed = any(map(self._has_small_entry, self._arrays, self._sizes))
-        """Whether an entry is so small beside its neighbours or the inputs that it may be noise."""
+        self._precision = SINGLE if any(map(is_single, self._arrays)) else DOUBLE
+        self._small = list(map(self._small_entries, self._arrays, self._sizes))
+
+    def nudged(self, seed: int) -> dict[str, Any] | None:
+        """The inputs, each moved by a few rounding errors. None if that could show nothing."""
+        if not any(small.size for small in self._small):
+            return None
+        # Whole numbers are usually sizes, so they are moved only as a last resort.
+        kinds = "fc" if self._inputs or not any(small.any() for small in self._small) else "fciu"
+        random = np.random.default_rng(seed)
+        moved = []
+
+        def nudge(array: NDArray[Any]) -> NDArray[Any]:
+            moved.append(array)
+            dtype: Any = array.dtype if array.dtype.kind in "fc" else np.dtype(float)
+            step = max(self._precision, float(np.finfo(dtype).eps))
+            steps = random.integers(1, 9, array.shape) * random.choice([-step, step], array.shape)
+            return np.asarray(array * (1 + steps), dtype)
+
+        values = {name: _map_numbers(value, kinds, nudge) for name, value in self._values.items()}
+        return values if moved else None
 
     def add(self, result: object) -> None:
         """Take in a result on nudged inputs. One of another shape is no evidence."""
@@ -49,7 +68,7 @@ class Measurement:
 
     def noise(self, typical: Sequence[float]) -> list[Noise] | None:
         """The noise of each array, given their `typical` sizes. None if no nudge gave a result."""
-        if not self.is_needed:
+        if not any(small.size for small in self._small):
             return [Noise(None, 0.0)] * len(self._arrays)
         if not self._moves:
             return None
@@ -58,12 +77,12 @@ class Measurement:
             for k, steady in enumerate(self.steady_sizes())
         ]
 
-    def _has_small_entry(self, array: NDArray[Any], sizes: NDArray[Any]) -> bool:
-        if array.dtype.kind not in "fc":
-            return False
+    def _small_entries(self, array: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
+        """The sizes that are so small beside their neighbours or the inputs as to be suspect."""
         inputs = self._inputs
         beside = max(sizes.max(initial=0), inputs, 1e-7 * inputs * inputs, 1e-3)
-        return bool((sizes[np.isfinite(array)] <= _SMALL * beside).any())
+        is_float = array.dtype.kind in "fc"
+        return np.asarray(sizes[is_float & np.isfinite(array) & (sizes <= _SMALL * beside)])
 
     def _largest_move(self, k: int, limit: float) -> NDArray[Any]:
         moves = [np.where(move[k] <= limit, move[k], 0) for move in self._moves]
@@ -71,7 +90,7 @@ class Measurement:
 
     def _jump(self, size: float) -> float:
         """The move beyond which a sign, a rank or a branch has flipped, in a result of `size`."""
-        error, inputs = 1e3 * self.precision, self._inputs
+        error, inputs = 1e3 * self._precision, self._inputs
         root = TOLERANCE  # the square root of noise is about this large
         if not size:
             return max(root, error * max(inputs, inputs * inputs, 1))
@@ -87,28 +106,6 @@ def noise_of(measurements: Sequence[Measurement]) -> list[list[Noise] | None]:
             sizes[k] += [size] if size else []
     typical = [statistics.median_low(seen) if seen else 0.0 for seen in sizes]
     return [measurement.noise(typical) for measurement in measurements]
-
-
-def nudged(values: Mapping[str, Any], precision: float, seed: int) -> dict[str, Any] | None:
-    """A case with each float moved by a few rounding errors, or None if it has no number.
-
-    Whole numbers are moved only in a case without floats, as they are usually sizes.
-    """
-    random = np.random.default_rng(seed)
-    moved = []
-
-    def nudge(array: NDArray[Any]) -> NDArray[Any]:
-        moved.append(array)
-        step = max(precision, float(np.finfo(array.dtype).eps) if array.dtype.kind in "fc" else 0)
-        steps = random.integers(1, 9, array.shape) * random.choice([-step, step], array.shape)
-        result = np.asarray(array * (1 + steps))
-        return result.astype(array.dtype) if array.dtype.kind in "fc" else result
-
-    for kinds in ("fc", "iu"):
-        case = {name: _map_numbers(value, kinds, nudge) for name, value in values.items()}
-        if moved:
-            return case
-    return None
 
 
 def input_size(values: Mapping[str, Any]) -> float:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 TOLERANCE = 1e-6
+NAN_ADVICE = "Look for a division by zero, or the root or logarithm of a negative number"
 
 
 class Mismatch(AssertionError):
@@ -76,8 +77,7 @@ def real_numbers(
     array = numbers(value, name, shape)
     if finite and not np.isfinite(array).all():
         what = "NaN" if np.isnan(array).any() else "an infinite value"
-        advice = "Look for a division by zero, or the root or logarithm of a negative number."
-        raise Mismatch(f"{name} contains {what}. {advice}", f"returned {what}")
+        raise Mismatch(f"{name} contains {what}. {NAN_ADVICE}.", f"returned {what}")
     if array.dtype.kind != "c":
         return array
     known = array[np.isfinite(array)]

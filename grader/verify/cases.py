@@ -1,23 +1,30 @@
-"""A check should be tried on about as many cases as its author thinks."""
+"""Warnings about cases: too few that are distinct or tested, or results that may be noise."""
 
 from collections.abc import Iterator
 
 from grader.cases.draw import is_fixed
 from grader.grading.plan import Group
+from grader.values.compare import Expected
+from grader.values.noise import arrays_in
+from grader.values.tolerance import finite_sizes, looks_like_noise
 from grader.verify.findings import Finding, Stage, listed
 from grader.verify.harness import Harness
 
 
-def inspect_cases(bench: Harness) -> Stage:
+def inspect_cases(harness: Harness) -> Stage:
     warnings = [
-        Finding("warning", bench.exercise.id, text)
-        for group in bench.plan.groups
-        for text in (*_wasted_draws(bench, group), *_skipped_cases(bench, group))
+        Finding("warning", harness.exercise.id, text)
+        for group in harness.plan.groups
+        for text in (
+            *_wasted_draws(harness, group),
+            *_skipped_cases(harness, group),
+            *_doubtful_results(group),
+        )
     ]
-    return Stage(len(bench.exercise.checks), warnings)
+    return Stage(len(harness.exercise.checks), warnings)
 
 
-def _wasted_draws(bench: Harness, group: Group) -> Iterator[str]:
+def _wasted_draws(harness: Harness, group: Group) -> Iterator[str]:
     inputs, drawn, distinct = group.checks[0].inputs, group.drawn, len(group.cases)
     names = listed([f"`{check.name}`" for check in group.checks])
     draws = distinct + drawn.duplicates + drawn.filtered
@@ -27,19 +34,51 @@ def _wasted_draws(bench: Harness, group: Group) -> Iterator[str]:
             " inputs directly."
         )
     elif 2 * distinct < inputs.count and not is_fixed(inputs.given):
-        fewer = f", or set `cases={distinct}`" if inputs is bench.exercise.inputs else ""
+        fewer = f", or set `cases={distinct}`" if inputs is harness.exercise.inputs else ""
         yield (
             f"The cases of {names} are mostly duplicates: {draws} draws gave {distinct} of the"
             f" {inputs.count} wanted. Widen the strategies{fewer}."
         )
 
 
-def _skipped_cases(bench: Harness, group: Group) -> Iterator[str]:
+def _skipped_cases(harness: Harness, group: Group) -> Iterator[str]:
     for check in group.checks:
-        tested = bench.reference.verdicts[check].tested
+        tested = harness.reference.verdicts[check].tested
         if 2 * tested < len(group.cases):
             yield (
                 f"`{check.name}` tests the answer on only {tested} of its {len(group.cases)}"
                 " cases, and skips the rest by `assume` or `return`. Give it inputs of its own with"
                 " `given=`."
             )
+
+
+def _doubtful_results(group: Group) -> Iterator[str]:
+    for check in group.checks:
+        results = ((case.expected.get(check), case.scale) for case in group.cases)
+        doubts = (_doubt(expected, scale) for expected, scale in results if expected)
+        if doubt := next(filter(None, doubts), None):
+            yield f"For `{check.name}`, {doubt}"
+
+
+def _doubt(expected: Expected, inputs: float) -> str | None:
+    """The warning about a tiny number in a result whose noise could not be measured."""
+    for array in arrays_in(expected.value) if expected.noise is None else ():
+        sizes = finite_sizes(array)
+        is_tiny = (sizes > 0) & (sizes <= 1e-10 * max(sizes.max(initial=0), 1))
+        if array.dtype.kind not in "fc" or not is_tiny.any():
+            continue
+        is_noise = looks_like_noise(sizes, inputs)[is_tiny][0]
+        finding = (
+            f"the solution gives {array[is_tiny][0]:.3g}. With no input that can be nudged, nothing"
+            " tells whether that is real or rounding noise round a zero."
+        )
+        if is_noise:
+            return (
+                f"{finding} It is taken for noise, so 0 passes. If it is real, add a check that"
+                " compares that number by itself."
+            )
+        return (
+            f"{finding} It is taken as real, so 0 fails. If it is noise, make the solution give"
+            " exactly 0, or check it with `assert_close(value, 0, scale=...)`."
+        )
+    return None

@@ -12,8 +12,10 @@ from grader.assignment.settings import did_you_mean
 from grader.errors import UsageError
 from grader.protocol import messages as m
 from grader.values.codec import pack, unpack
-from grader.values.compare import assert_close
-from grader.values.shapes import Mismatch
+from grader.values.compare import Expected, assert_matches
+from grader.values.noise import arrays_in
+from grader.values.shapes import Mismatch, norm
+from grader.values.tolerance import Noise, finite_sizes, looks_like_noise
 from grader.verify.source import Source
 
 ANYTHING = "anything"
@@ -22,7 +24,7 @@ MARKER = re.compile(r"#\s*verify:(?:\s*free\b)?([^#\n]*)", re.IGNORECASE)
 
 
 def declared(source: Source, name: str) -> set[str]:
-    """What `# verify: free sign, scale` in the definition of `name` leaves to the student."""
+    """The freedoms that a `# verify: free sign, scale` comment declares for `name`."""
     free = set()
     for statement in source.defining(name):
         for marker in MARKER.finditer(statement.text):
@@ -43,9 +45,16 @@ class ReferenceOutputs:
     def __init__(self, replies: Sequence[m.Reply], tolerance: float) -> None:
         self._replies = replies
         self._tolerance = tolerance
+        self._typical: dict[int, float] = {}
+        """The size of the solution's results, by position in a tuple. Far less is noise."""
+        for value in map(_value, replies):
+            for position, part in enumerate(value if isinstance(value, tuple) else [value]):
+                sizes = [float(finite_sizes(array).max(initial=0)) for array in arrays_in(part)]
+                size = min(filter(None, sizes), default=0.0)
+                self._typical[position] = max(size, self._typical.get(position, 0.0))
 
     def agrees(self, replies: Sequence[m.Reply], free: Collection[str] = ()) -> bool:
-        """Whether they are the same up to rounding, and up to what is `free`."""
+        """Whether `replies` are the solution's up to rounding, and up to what is `free`."""
         if ANYTHING in free:
             return True
         return len(replies) == len(self._replies) and all(
@@ -54,29 +63,41 @@ class ReferenceOutputs:
         )
 
     def difference(self, replies: Sequence[m.Reply]) -> tuple[str, ...]:
-        """The least that would have to be free for them to agree."""
+        """The fewest freedoms under which `replies` would agree with the solution's."""
         guesses = [free for k in (1, 2, 3) for free in combinations(_WORDS[:3], k)]
         if any(_is_tall(_value(reply)) for reply in self._replies):
             guesses.append(("basis",))  # any invertible matrix is a basis of the whole space
         return next((free for free in guesses if self.agrees(replies, free)), (ANYTHING,))
 
-    def _is_close(self, actual: Any, expected: Any, free: Collection[str]) -> bool:
+    def _is_close(
+        self, actual: Any, expected: Any, free: Collection[str], position: int = 0
+    ) -> bool:
         if isinstance(expected, bool) and isinstance(actual, int):
             return bool(actual) == expected
         if isinstance(expected, tuple) and isinstance(actual, tuple):
             return len(actual) == len(expected) and all(
-                self._is_close(a, b, free) for a, b in zip(actual, expected, strict=True)
+                self._is_close(a, b, free, k)
+                for k, (a, b) in enumerate(zip(actual, expected, strict=True))
             )
         for allowed in ((), free):
             ours, theirs = _standard(expected, allowed), _standard(actual, allowed)
             if pack(ours) == pack(theirs):
                 return True
+            typical = 1.0 if {"scale", "basis"} & set(allowed) else self._typical.get(position, 0.0)
+            noise = [_likely_noise(array, typical) for array in arrays_in(ours)]
             try:
-                assert_close(theirs, ours, tolerance=self._tolerance)
+                assert_matches(theirs, Expected(ours, noise), self._tolerance)
             except Mismatch:
                 continue
             return True
         return False
+
+
+def _likely_noise(array: NDArray[Any], typical: float) -> Noise:
+    """The noise in one of the solution's arrays, judged by its neighbours and other results."""
+    sizes = finite_sizes(array)
+    is_noise = looks_like_noise(sizes, typical) | (sizes.max(initial=0) <= 1e-11 * typical)
+    return Noise(np.where(is_noise, sizes, 0), typical)
 
 
 def _value(reply: m.Reply) -> Any:
@@ -92,7 +113,7 @@ def _is_tall(value: Any) -> bool:
 
 
 def _standard(value: Any, free: Collection[str]) -> Any:
-    """One form for all the values that differ from `value` only in what is `free`."""
+    """A canonical form, shared by all values that differ only in what is `free`."""
     if not free or isinstance(value, str | bool | None):
         return value
     try:
@@ -110,8 +131,8 @@ def _standard(value: Any, free: Collection[str]) -> Any:
 
 def _standard_columns(columns: NDArray[Any], free: Collection[str]) -> NDArray[Any]:
     if "scale" in free:
-        lengths = np.linalg.norm(columns, axis=0)
-        columns = columns / np.where(lengths > 1e-10, lengths, 1)
+        lengths = np.array([norm(column) for column in columns.T])
+        columns = columns / np.where(lengths > 1e-14 * lengths.max(), lengths, 1)
     # Irregular weights, so that no column of a tidy result sums to 0 or ties with another.
     weights = np.sqrt(np.arange(len(columns)) + np.pi)
     if "sign" in free:

@@ -15,7 +15,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Finding:
-    """A weakness fails the audit. `same` and `free` are mutants that are right answers."""
+    """One finding. A weakness fails the audit. `same` and `free` are mutants that are right."""
 
     kind: Literal["weakness", "warning", "same", "free"]
     subject: str
@@ -32,7 +32,7 @@ class Stage:
     tried: int = 0
     findings: list[Finding] = field(default_factory=list)
     skipped: str | None = None
-    """Why it could not be asked."""
+    """The reason why the stage could not be run."""
 
     @property
     def weaknesses(self) -> list[Finding]:

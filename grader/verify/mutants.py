@@ -1,4 +1,4 @@
-"""Copies of the solution with one slip each, made by editing its text."""
+"""Copies of the solution with one mutation each, made by editing its text."""
 
 import ast
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class Mutant:
 
 
 def mutants(source: Source, name: str) -> list[Mutant]:
-    """Those of the exercise `name` and of its helpers."""
+    """The mutants of the exercise `name` and of its helpers."""
     behind = source.behind(name)
     found = {}
     for statement in source.owned_by(name):

@@ -8,8 +8,8 @@ import pytest
 
 from grader import assert_close
 from grader.assignment.signature import Signature
-from grader.values.compare import assert_matches, input_scale
-from grader.values.noise import NUDGES, Measurement, input_size, noise_of, nudged
+from grader.values.compare import Expected, assert_matches, input_scale
+from grader.values.noise import NUDGES, Measurement, input_size, noise_of
 from grader.values.shapes import norm
 
 MAGNITUDES = [10.0**power for power in range(-40, 41, 4)]
@@ -30,14 +30,19 @@ def passes(actual, expected, inputs=0.0, compare=assert_close, **options):
 
 def verdicts(answer, solution, inputs):
     """Whether `answer` passes on each input, with the solution's noise measured."""
-    cases = [{"x": x} for x in inputs]
-    measurements = [Measurement(solution(case["x"]), input_size(case)) for case in cases]
-    for case, measurement in zip(cases, measurements, strict=True):
-        for seed in range(NUDGES if measurement.is_needed else 0):
-            measurement.add(solution(nudged(case, measurement.precision, seed)["x"]))
+    measurements = [Measurement(solution(x), {"x": x}) for x in inputs]
+    for measurement in measurements:
+        for values in filter(None, map(measurement.nudged, range(NUDGES))):
+            measurement.add(solution(values["x"]))
     return [
-        passes(answer(x), solution(x), input_size(case), assert_matches, tolerance=1e-6, noise=n)
-        for x, case, n in zip(inputs, cases, noise_of(measurements), strict=True)
+        passes(
+            answer(x),
+            Expected(solution(x), noise),
+            input_size({"x": x}),
+            assert_matches,
+            tolerance=1e-6,
+        )
+        for x, noise in zip(inputs, noise_of(measurements), strict=True)
     ]
 
 

@@ -111,3 +111,9 @@ def test_raising_differs_from_returning_whatever_is_free():
     yardstick = ReferenceOutputs([Raised(["ValueError"], "one wording")], 1e-6)
     assert yardstick.agrees([Raised(["ValueError"], "another")])
     assert not yardstick.agrees(replies(None), {"sign", "scale", "order", "basis"})
+
+
+def test_a_tiny_or_overshadowed_difference_is_a_difference():
+    for right, wrong in [(3e-19, -3e-19), (np.array([250000, 0.12]), np.array([250000, -0.12]))]:
+        assert not ReferenceOutputs(replies(right), 1e-6).agrees(replies(wrong))
+    assert ReferenceOutputs(replies(2.5, 3e-17), 1e-6).agrees(replies(2.5, -1e-16))

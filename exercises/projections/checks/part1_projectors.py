@@ -162,7 +162,8 @@ def closest_point(projector: Answer, U: Array, v: Array, s: Array) -> None:
 @projector.check(points=2, hint="P may depend on the subspace only. Do you favour some column?")
 def same_for_every_basis(projector: Answer, U: Array, V: Array) -> None:
     """Every orthonormal basis of S gives the same P."""
-    assert_close(projector(V), projector(U), "P for the second basis")
+    P = projector(U)
+    assert_close(projector(V), P, "P for the second basis", scale=norms(P))
 
 
 change_of_basis = Exercise(

@@ -146,7 +146,7 @@ def right_inverse(invert_root: Answer, A: Array, B: Array) -> None:
 singular_root = Exercise(
     "singular_root(n) -> A[n, n], B[n, n]",
     given={"n": size(2, 10, large=40)},
-    cases=9,
+    cases=10,
     builds_on=[null_vector, symmetric_sqrt, another_sqrt],
 )
 

@@ -105,7 +105,8 @@ def is_idempotent(span_projector: Answer, X: Array) -> None:
 )
 def depends_on_the_span(span_projector: Answer, X: Array, A: Array) -> None:
     """P is unchanged when X becomes XAᵀ, for an invertible A."""
-    assert_close(span_projector(X @ A.T), span_projector(X), "P for X @ A.T")
+    P = span_projector(X)
+    assert_close(span_projector(X @ A.T), P, "P for X @ A.T", scale=norms(P))
 
 
 decompose = Exercise(

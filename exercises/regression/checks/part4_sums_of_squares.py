@@ -153,7 +153,7 @@ def cos_squared_example(cos_squared: Answer, y: Array) -> None:
 partition_counterexample = Exercise(
     "partition_counterexample(n) -> X[n, p], y[n]",
     given={"n": size(3, 10, large=40)},
-    cases=8,
+    cases=9,
     builds_on=[sums_of_squares],
 )
 
