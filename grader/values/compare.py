@@ -31,7 +31,11 @@ def assert_close(
     For a product, give the product of its factors' norms as `scale`. Without it, an expected zero
     is measured against the numbers beside it, or else against the case's inputs.
     """
-    if not _plainly_close(actual, expected, tolerance, scale):
+    if scale is None and type(expected) is np.ndarray and not np.count_nonzero(expected):
+        is_close = _plainly_close(actual, expected, tolerance, input_scale.get() or 1.0)
+    else:
+        is_close = _plainly_close(actual, expected, tolerance, scale)
+    if not is_close:
         Comparison(tolerance, scale).compare(actual, expected, name)
 
 
@@ -118,6 +122,8 @@ def _plainly_close(actual: Any, expected: Any, tolerance: float, scale: float | 
         )
     if isinstance(actual, float) and isinstance(expected, float):
         return abs(actual - expected) <= tolerance * max(abs(expected), scale or 0.0) < math.inf
+    if isinstance(actual, float) and type(expected) is int and abs(expected) < 2**53:
+        return abs(actual - expected) <= min(tolerance * max(abs(expected), scale or 0.0), 0.25)
     return type(actual) is type(expected) in (bool, str, int) and actual == expected
 
 

@@ -69,7 +69,7 @@ class Measurement:
     def noise(self, typical: Sequence[float]) -> list[Noise] | None:
         """The noise of each array, given their `typical` sizes. None if no nudge gave a result."""
         if not any(small.size for small in self._small):
-            return [Noise(None, 0.0)] * len(self._arrays)
+            return [Noise(None, size) for size in typical[: len(self._arrays)]]
         if not self._moves:
             return None
         return [

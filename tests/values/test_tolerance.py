@@ -117,8 +117,9 @@ def test_a_clamped_zero_is_measured_against_the_other_results():
     def energy(f):
         return 6.6e-34 * f - 3.7e-19
 
-    results = verdicts(energy, lambda f: max(energy(f), 0.0), [4e14, 5e14, 7e14])
-    assert results == [False, False, True]
+    for zero in (0.0, 0):
+        results = verdicts(energy, lambda f, zero=zero: max(energy(f), zero), [4e14, 5e14, 7e14])
+        assert results == [False, False, True]
 
 
 @pytest.mark.parametrize("magnitude", [1e-20, 1, 1e20])
