@@ -9,7 +9,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
@@ -161,7 +161,7 @@ def _without_seeds(cell: Cell) -> Cell:
         re.sub(r"\S.*", "pass", line) if seed_lines([Cell("code", line)]) else line
         for line in cell.source.split("\n")
     ]
-    return Cell("code", "\n".join(lines))
+    return replace(cell, source="\n".join(lines))
 
 
 def load_assignment(folder: Path) -> Assignment:

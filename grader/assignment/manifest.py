@@ -16,6 +16,7 @@ from grader.notebook.read import read_cells
 from grader.submissions.names import is_clutter, is_notebook
 
 CHECKS, HIDDEN = "checks", "hidden"
+_LISTS_A_FOLDER = re.compile(r"\b(?:[ir]?glob|listdir|iterdir|scandir|os\.walk)\(")
 
 
 class Manifest:
@@ -120,17 +121,19 @@ class Manifest:
         return named_files([*self.checks, *self.hidden], self._finder)
 
     def _hidden_only(self, candidates: set[Path], starters: set[Path]) -> set[Path]:
-        """The candidates that the hidden checks name, and that nothing else mentions."""
-        if not (candidates and self.hidden):
+        """The candidates that the hidden checks name, and that no other code or text needs."""
+        if not (candidates and self.solution and self.hidden):
             return set()
         hidden = "\n".join(map(source_of, self.hidden))
         named = {path for path in candidates if path in self.hidden or path.name in hidden}
-        if not named:
+        if not named or named == candidates:
             return set()
         modules = [*self.checks, *self.solution_modules, *starters, *filter(None, [self.setup])]
         modules += [path for path in candidates - named if path.suffix == ".py"]
         texts = [*map(source_of, modules), *_cell_sources(self.solution, ("code",))]
         text = "\n".join([*texts, *_cell_sources(self.handout, ("code", "markdown"))])
+        if _LISTS_A_FOLDER.search(text):
+            return set()
         return {
             path
             for path in named - set(modules)

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from grader.assignment.imports import parse, source_of
 from grader.notebook.markers import strip_module, strip_notebook
+from grader.notebook.names import changed_names
 from grader.notebook.write import notebook_file
 from grader.submissions.files import describe
-from grader.submissions.references import code_of
+from grader.submissions.names import is_notebook
+from grader.submissions.references import code_of, is_code
 
 _PROMPT = re.compile(
     r"(?m)#.*\b(?:TODO|SOLUTION)\b"
@@ -21,39 +23,35 @@ _BLANK_BODY = re.compile(r"pass|\.\.\.|return(?: None| \.\.\.)?|")
 
 def is_unfinished(path: Path, exercises: Collection[str]) -> bool:
     """Whether a module or notebook has a blank to fill in, or defines an exercise."""
-    if path.suffix not in (".py", ".ipynb"):
+    if not is_code(path.name):
         return False
     file = describe(path.resolve(), path.name)
-    code = source_of(path) if path.suffix == ".py" else code_of(file, file.size) or ""
-    return has_blank(code, exercises)
+    code = code_of(file, file.size) if is_notebook(path.name) else source_of(path)
+    return has_blank(code or "", exercises)
 
 
 def has_blank(code: str, exercises: Collection[str]) -> bool:
     """Whether `code` has a prompt or a stub, or defines an exercise."""
     body = parse(code).body
     return bool(_PROMPT.search(code)) or any(
-        _is_stub(node) or not _bound_by(node).isdisjoint(exercises) for node in body
+        _is_stub(node) or _defines(node, exercises) for node in body
     )
 
 
 def without_solutions(path: Path) -> bytes:
     """A starter file as students get it. One that has no markers stays byte for byte."""
     data = path.read_bytes()
-    if path.suffix == ".ipynb":
+    if is_notebook(path.name):
         stripped = strip_notebook(str(path), data)
         return notebook_file(stripped.cells) if stripped.removed else data
-    text = data.decode(errors="surrogateescape").replace("\r\n", "\n")
+    text = path.read_text("utf-8", "surrogateescape")
     cut = strip_module(str(path), text)
     return data if cut == text else cut.encode(errors="surrogateescape")
 
 
-def _bound_by(node: ast.stmt) -> set[str]:
-    match node:
-        case ast.FunctionDef(name) | ast.ClassDef(name):
-            return {name}
-        case ast.Assign(targets):
-            return {n.id for target in targets for n in ast.walk(target) if isinstance(n, ast.Name)}
-    return set()
+def _defines(node: ast.stmt, exercises: Collection[str]) -> bool:
+    is_import = isinstance(node, ast.Import | ast.ImportFrom)
+    return not is_import and any(name in exercises for name in changed_names(node))
 
 
 def _is_stub(node: ast.stmt) -> bool:

@@ -38,12 +38,10 @@ _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 class Text:
     place: str
     data: bytes
-    is_source: bool = False
-    """Of a notebook's cell, as opposed to its outputs or any other file."""
 
 
 def texts(name: str, data: bytes) -> Iterator[Text]:
-    """Raises UsageError for what could hide anything."""
+    """The texts in a file. Raises UsageError for one that cannot be searched."""
     if name.endswith((".pyc", ".pyo")) or _BYTECODE.match(data):
         raise UsageError(f"{name} is compiled Python, which could hold the solution. Remove it.")
     try:
@@ -61,7 +59,7 @@ def texts(name: str, data: bytes) -> Iterator[Text]:
         yield Text(name, html.unescape(page).encode())
     elif cells := _cells(data):
         for number, cell in enumerate(cells[:-1], start=1):
-            yield Text(f"{name}, cell {number}", _strings(cell.pop("source", "")), is_source=True)
+            yield Text(f"{name}, cell {number}", _strings(cell.pop("source", "")))
             yield Text(f"{name}, the output or metadata of cell {number}", _strings(cell))
         yield Text(f"{name}, in its metadata", _strings(cells[-1]))
     else:
@@ -69,7 +67,7 @@ def texts(name: str, data: bytes) -> Iterator[Text]:
 
 
 def _members(name: str, data: bytes) -> list[tuple[str, bytes]] | None:
-    """None unless it is an archive."""
+    """The files in an archive, or None if `data` is not one."""
     if data.startswith(b"PK\3\4"):
         with ZipFile(io.BytesIO(data)) as archive:
             return [(f"{name}/{m.filename}", archive.read(m)) for m in archive.infolist()]

@@ -13,7 +13,7 @@ def under(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def zip_of(files: Mapping[str, bytes]) -> bytes:
-    """The same bytes for the same files. Scripts are executable."""
+    """A zip, with the same bytes for the same files. Scripts in it are executable."""
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as archive:
         for name, data in files.items():
@@ -25,7 +25,7 @@ def zip_of(files: Mapping[str, bytes]) -> bytes:
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Into a folder that is new or empty, but for a Git repository's own files."""
+    """Write `files` into a folder that is new or empty, but for a Git repository's own files."""
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
         raise UsageError(f"{folder} cannot be a folder, as a file is in the way. Name another.")
     if others := sorted({path.name for path in folder.glob("*")} - {".git", ".DS_Store"}):

@@ -8,9 +8,10 @@ from grader.assignment.load import Assignment
 from grader.assignment.recording import RECORDING_FILE
 from grader.assignment.settings import SETTINGS_FILE
 from grader.errors import UsageError
-from grader.release.leaks import require_no_leak
+from grader.grading.judge import Judge
+from grader.release.leaks import require_no_leak, require_unanswered, without_outputs
 from grader.release.readme import readme
-from grader.release.record import record
+from grader.release.record import SEED, record
 from grader.release.rehearsal import rehearse
 from grader.release.wheel import wheel, wheel_name
 from grader.sandbox.limits import Limits
@@ -25,6 +26,7 @@ def release_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
     notebook, files = public_files(assignment)
     files[RECORDING_FILE] = msgspec.json.encode(record(assignment, runner))
     unseen_points = rehearse(assignment, files, runner)
+    require_unanswered(Judge(assignment, runner, SEED))
     is_taken = any(name.lower() == "readme.md" for name in files)
     text = readme(assignment, notebook, unseen_points)
     return {
@@ -43,7 +45,7 @@ def public_files(assignment: Assignment) -> tuple[str, dict[str, bytes]]:
             f"{assignment.folder} has several notebooks. Say which one students get, with"
             f" `handout:` in {SETTINGS_FILE}."
         )
-    files = {**public_copy(assignment), notebook[0]: notebook[1]}
+    files = {**public_copy(assignment), notebook[0]: without_outputs(notebook[1])}
     require_no_leak(assignment, files, notebook[0])
     return notebook[0], files
 

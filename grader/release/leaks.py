@@ -1,20 +1,24 @@
 """Stops a release that would give away the solution or a hidden check."""
 
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
+from grader.assignment.handout import handout_code
 from grader.assignment.load import Assignment
 from grader.assignment.manifest import HIDDEN
 from grader.errors import UsageError
+from grader.grading.judge import Judge
 from grader.notebook.markers import strip_notebook
+from grader.notebook.model import Cell
 from grader.release.contents import Text, texts
-from grader.release.secrets import Secret, hidden_secrets, solution_secrets
+from grader.release.secrets import hidden_secrets, solution_secrets, squeezed
 
-_MOST = 2 / 3
-_TELLING = 20
-"""Fewer characters than this may be shared by chance."""
-_QUOTES = bytes.maketrans(b"'\r", b'"\n')
+_REMEDY = (
+    "Take it out of there, or mark it with BEGIN SOLUTION and END SOLUTION in a starter file or"
+    " in the solution that the handout is derived from."
+)
 _BLANK = re.compile(
     r"(?i)\s*(?:#.*|pass|raise NotImpl.*|.*\b(?:your|todo)\b.*|.*\.\.\..*|"
     r"(?:return|[\w, ]+=)\s*(?:[\w, ]*|0\.0?|\[\]|\{\}|\"\"|''))?\s*(?:#.*)?"
@@ -32,68 +36,59 @@ def require_no_leak(assignment: Assignment, files: Mapping[str, bytes], handout:
                 " `.matches_solution()` or `.compare()`, or move those checks to hidden.py."
             )
 
-    pages = list(texts(handout, files[handout]))
-    cells = [page.data for page in pages if page.is_source]
-    given = [cell.decode() for cell in cells]
-    given += [
-        data.decode(errors="replace")
-        for name, data in {**assignment.data_files, **assignment.starter_files}.items()
-        if name.endswith(".py")
-    ]
-    given.append(assignment.setup)
+    given = [*handout_code(assignment), assignment.setup]
+    for name, data in {**assignment.data_files, **assignment.starter_files}.items():
+        given += [data.decode(errors="replace")] if name.endswith(".py") else []
     secrets = [*solution_secrets(assignment, given), *hidden_secrets(assignment)]
-    # Lines that are rightly shared: an answer's with the handout, a hidden check's with the others.
-    in_handout = _squeezed(b"\n".join(cells))
-    in_checks = _squeezed(b"\n".join(path.read_bytes() for path in modules))
-    wanted = []
-    for secret in secrets:
-        lines = _needles(secret)
-        shared = _found(lines, in_checks if secret.is_check else in_handout)
-        wanted.append((secret, lines, set(lines) - shared))
-
     for name, data in files.items():
-        for text in pages if name == handout else texts(name, data):
-            squeezed = _squeezed(text.data)
-            for secret, lines, own in wanted:
-                found = _found(lines, squeezed)
-                is_whole = lines and len(found) == len(lines)
-                if is_whole or _size(found & own) >= max(_TELLING, _MOST * _size(own)):
-                    raise _leak(text, secret, lines[max(found & own or found, key=len)])
+        for text in texts(name, data):
+            content = squeezed(text.data)
+            for secret in (secret for secret in secrets if secret.passage.is_in(content)):
+                place = _origin(assignment, text) if name == handout else text.place
+                raise UsageError(
+                    f"The release would give away {secret.what}, in {place}:\n"
+                    f"  {secret.passage.longest_line}\n{_REMEDY}"
+                )
         if name.endswith(".ipynb"):
             _require_unmarked(name, data)
 
 
-def _squeezed(data: bytes) -> bytes:
-    """The same whatever the spacing, the quotes and the line ends, and in UTF-16 too."""
-    return data.translate(_QUOTES, b" \t\0")
+def require_unanswered(judge: Judge) -> None:
+    """Raise UsageError if the untouched handout earns full marks on an exercise."""
+    cells = [Cell("code", source) for source in handout_code(judge.assignment)]
+    for result in judge.grade_cells(cells, {}).exercises:
+        if 0 < result.score == result.max_score:
+            raise UsageError(
+                f"The release would give away an answer to `{result.id}`: the untouched handout"
+                f" earns full marks on it.\n{_REMEDY} If it is no answer, add a check that it"
+                " fails."
+            )
 
 
-def _needles(secret: Secret) -> dict[bytes, str]:
-    needles = {_squeezed(line.partition("#")[0].encode()): line for line in secret.lines}
-    return {needle: line for needle, line in needles.items() if re.search(rb"\w", needle)}
+def without_outputs(notebook: bytes) -> bytes:
+    """A notebook with its outputs cleared, as any may be an answer. One without is unchanged."""
+    with suppress(ValueError, TypeError, KeyError, AttributeError):  # not nbformat 4
+        stored = json.loads(notebook, strict=False)
+        run = [cell for cell in stored["cells"] if cell.get("outputs")]
+        if stored.get("metadata", {}).pop("widgets", None) or run:
+            for cell in (cell for cell in stored["cells"] if "outputs" in cell):
+                cell.update(outputs=[], execution_count=None)
+            return f"{json.dumps(stored, indent=1)}\n".encode()
+    return notebook
 
 
-def _found(needles: Iterable[bytes], text: bytes) -> set[bytes]:
-    """Those with which a line of `text` ends, but for a comment or a closing quote."""
-    return {
-        n for n in needles if n in text and re.search(re.escape(n) + rb'(?:[\n#`";]|\\n|$)', text)
-    }
-
-
-def _size(needles: Iterable[bytes]) -> int:
-    return sum(map(len, needles))
-
-
-def _leak(text: Text, secret: Secret, line: str) -> UsageError:
-    return UsageError(
-        f"The release would give away {secret.what}, in {text.place}:\n  {line.strip()}\n"
-        "Take it out of there, or mark it with BEGIN SOLUTION and END SOLUTION if the handout is"
-        " derived from the solution."
-    )
+def _origin(assignment: Assignment, text: Text) -> str:
+    """Where the author finds a passage of the handout, which may be derived from the solution."""
+    solution = assignment.solution
+    if solution is None or assignment.handout not in (None, solution):
+        return text.place
+    lines = set(text.data.decode().split("\n"))
+    shared = [len(lines & {*cell.source.split("\n")}) for cell in assignment.solution_cells()]
+    return f"{solution.name}, cell {shared.index(max(shared)) + 1}"
 
 
 def _require_unmarked(name: str, data: bytes) -> None:
-    """It may hold another solution than ours. Markers around a blank only show where to write."""
+    """Refuse a notebook that still has marked text, unless the markers only surround a blank."""
     regions: list[list[str]] = []
     with suppress(UsageError, ValueError):
         regions = strip_notebook(name, data).removed

@@ -27,8 +27,9 @@ def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner)
         except UsageError as error:
             cause = str(error).replace(str(folder), "release")
             raise UsageError(
-                f"The release would not work. {cause}\nIf a file is missing, list it under `data`,"
-                " or name it in an import statement of the checks."
+                f"The release would not work. {cause}\nIf a file is missing, list it under `data`"
+                " (or `private`, if only hidden checks or the solution read it), or name it in an"
+                " import statement of the checks."
             ) from None
     return assignment.points - copy.points
 

@@ -1,61 +1,76 @@
-"""The passages of an assignment that students must not read."""
+"""The passages of an assignment that students must not read: answers and hidden checks."""
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from grader.assignment.imports import parse, source_of
 from grader.assignment.load import Assignment
-from grader.notebook.markers import strip_notebook
 from grader.notebook.names import changed_names
 from grader.notebook.syntax import DEFINITIONS
 
 _ADDS_A_CHECK = {"check", "compare", "matches_solution", "example", "raises", "keeps_input"}
 _COMMONPLACE = re.compile(r"\s*(?:return [\w.]+|return|pass|\.\.\.|(?:import|from) .*)?\s*")
-_SHORTEST_REGION = 60
+_QUOTES = bytes.maketrans(b"'\r", b'"\n')
+
+
+class Passage:
+    """Lines of code, which are found whatever their spacing, quotes and comments."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        pairs = ((squeezed(line.partition("#")[0].encode()), line.strip()) for line in lines)
+        self._lines = {needle: line for needle, line in pairs if re.search(rb"\w", needle)}
+
+    @property
+    def longest_line(self) -> str:
+        return max(self._lines.values(), key=len)
+
+    def is_in(self, text: bytes) -> bool:
+        """Whether every line ends a line of the squeezed `text`, but for a comment or a quote."""
+        return bool(self._lines) and all(
+            needle in text and re.search(re.escape(needle) + rb'(?:[\n#`";]|\\n|$)', text)
+            for needle in self._lines
+        )
 
 
 @dataclass(frozen=True)
 class Secret:
     what: str
-    lines: list[str]
-    is_check: bool = False
+    passage: Passage
 
 
-def solution_secrets(assignment: Assignment, given: Iterable[str]) -> Iterator[Secret]:
-    """The answers, and those of their helpers that the code `given` to students lacks."""
-    solution = assignment.solution
-    if solution is None:
+def squeezed(data: bytes) -> bytes:
+    """`data` without spaces, and with one kind of quote and line end. UTF-16 reads the same."""
+    return data.translate(_QUOTES, b" \t\0")
+
+
+def solution_secrets(assignment: Assignment, given: Sequence[str]) -> Iterator[Secret]:
+    """The answers, and those of their helpers that the code `given` to students does not define.
+
+    An answer that is given in full is no secret if it rests on something that is left blank.
+    """
+    if assignment.solution is None:
         return
     cells = [cell.source for cell in assignment.solution_cells() if cell.kind == "code"]
-    sources = [*cells, *map(source_of, assignment.manifest.solution_modules)]
-    statements = [(node, source) for source in sources for node in parse(source).body]
-    provided = {
-        n.name for source in given for n in parse(source).body if isinstance(n, DEFINITIONS)
-    }
-    helpers = {node.name for node, _ in statements if isinstance(node, DEFINITIONS)} - provided
+    solution = _Code([*cells, *map(source_of, assignment.manifest.solution_modules)])
+    provided = _Code(given)
+    given_text = squeezed("\n".join(given).encode())
 
-    names = list(assignment.names)
-    for name in names:  # grows as helpers are found
-        own = [(node, source) for node, source in statements if name in changed_names(node)]
-        used = {word for node, _ in own for word in _words(node, name)}
-        names += sorted(used & helpers - set(names))
-        what = f"the solution's `{name}`"
-        steps = []
-        for node, source in own:
-            if isinstance(node, DEFINITIONS):
-                yield Secret(what, _body(node, source))
-            elif not isinstance(node, ast.ImportFrom):
-                steps += _lines([node], source)
-        if steps:
-            yield Secret(what, steps)
+    def is_given(name: str) -> bool:
+        return solution.passage(name).is_in(given_text)
 
-    if solution.suffix == ".ipynb":
-        for region in strip_notebook(str(solution), solution.read_bytes()).removed:
-            lines = [line for line in region if not _COMMONPLACE.fullmatch(line)]
-            if sum(map(len, lines)) >= _SHORTEST_REGION:
-                yield Secret(f"a marked part of {solution.name}", lines)
+    def is_blank(name: str) -> bool:
+        return not is_given(name) and (name in provided.names or name not in solution.definitions)
+
+    for exercise in assignment.names:
+        used = solution.used_by(exercise, stop=assignment.names)
+        if is_given(exercise) and any(map(is_blank, used)):
+            continue
+        helpers = [n for n in used if n in solution.definitions and n not in provided.names]
+        for name in [exercise, *helpers]:
+            yield Secret(f"the solution's `{name}`", solution.passage(name))
 
 
 def hidden_secrets(assignment: Assignment) -> Iterator[Secret]:
@@ -65,20 +80,49 @@ def hidden_secrets(assignment: Assignment) -> Iterator[Secret]:
             calls = [call.func for call in ast.walk(node) if isinstance(call, ast.Call)]
             if any(isinstance(f, ast.Attribute) and f.attr in _ADDS_A_CHECK for f in calls):
                 what = f"a hidden check ({path.name}, line {node.lineno})"
-                yield Secret(what, _lines([node], source), is_check=True)
+                yield Secret(what, Passage(_lines([node], source)))
 
 
-def _words(node: ast.stmt, name: str) -> Iterator[str]:
-    for part in ast.walk(node):
-        match part:
-            case ast.Name(word) | ast.Attribute(attr=word):
-                yield word
-            case ast.alias(word, asname) if asname == name:
-                yield word
+class _Code:
+    """The top-level statements of some cells and modules, by the names that they make."""
+
+    def __init__(self, sources: Iterable[str]) -> None:
+        self.definitions: dict[str, tuple[ast.stmt, list[str]]] = {}
+        """The last function or class of each name, with its telling lines."""
+        self._steps: dict[str, list[tuple[ast.stmt, list[str]]]] = defaultdict(list)
+        self._aliases: dict[str, str] = {}
+        imported = set()
+        for source in sources:
+            for node in parse(source).body:
+                if isinstance(node, DEFINITIONS):
+                    self.definitions[node.name] = node, _body(node, source)
+                elif isinstance(node, ast.Import):  # `np.seterr()` does not make `np` a variable
+                    imported |= {a.asname or a.name for a in node.names}
+                elif isinstance(node, ast.ImportFrom):
+                    self._aliases |= {a.asname: a.name for a in node.names if a.asname}
+                else:
+                    for name in set(changed_names(node)):
+                        self._steps[name].append((node, _lines([node], source)))
+        self.names = {*self.definitions, *self._steps} - imported
+
+    def passage(self, name: str) -> Passage:
+        return Passage(line for _, lines in self._making(name) for line in lines)
+
+    def used_by(self, name: str, stop: Sequence[str]) -> list[str]:
+        """The names that `name` rests on, directly or not, short of those in `stop`."""
+        found = [name]
+        for user in found:
+            nodes = [part for node, _ in self._making(user) for part in ast.walk(node)]
+            words = {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes}
+            found += sorted({*words, self._aliases.get(user, "")} & self.names - {*found, *stop})
+        return found[1:]
+
+    def _making(self, name: str) -> list[tuple[ast.stmt, list[str]]]:
+        return [self.definitions[name]] if name in self.definitions else self._steps.get(name, [])
 
 
 def _body(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, source: str) -> list[str]:
-    """Without docstrings, and without the first line unless the rest could be anyone's."""
+    """A definition's lines, less docstrings, and less the first unless the rest is commonplace."""
     prose = [
         part
         for part in ast.walk(node)

@@ -7,6 +7,8 @@ _SETTINGS = """\
 title: Vectors
 libraries: [numpy]
 # data: [measurements.csv]  # files that every notebook finds beside it
+# private: [labels.csv]  # files that only the checks and the solution read
+# setup: before.py  # code that runs before each notebook
 """
 
 _CHECKS = '''\

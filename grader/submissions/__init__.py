@@ -1,4 +1,4 @@
-"""From the files that people hand in to one `Submission` a student."""
+"""Turns the files that people hand in into one `Submission` for each student."""
 
 from grader.notebook.read import read_cells
 from grader.submissions.discover import Entry, find_submissions

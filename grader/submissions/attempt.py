@@ -1,4 +1,4 @@
-"""One handing-in, as found in a class, before its student has a unique id."""
+"""An attempt: work that was handed in, before its student has a unique id."""
 
 from datetime import datetime
 from typing import Literal
@@ -21,4 +21,4 @@ class Attempt(Struct, kw_only=True):
     submitted: datetime | None = None
     late: bool | None = None
     serial: int = 0
-    """Canvas gives no times, but numbers its uploads in order."""
+    """The upload's number in Canvas, which gives no times but numbers uploads in order."""

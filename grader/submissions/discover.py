@@ -27,12 +27,12 @@ class Entry(Struct, frozen=True, kw_only=True):
     name: str | None
     lms: Lms | None
     submitted: datetime | None
-    """Naive when the LMS gives no zone."""
+    """The time of handing in. It is naive when the LMS gives no zone."""
     late: bool | None
-    """The LMS's own flag."""
+    """Whether the LMS marks the work as late."""
     files: list[File]
     attempts: int
-    """How many there were. `files` are those of the latest."""
+    """The number of attempts. `files` are those of the latest."""
     exercises: tuple[str, ...]
     max_bytes: int
     problem: str | None = None
@@ -142,7 +142,7 @@ def _holds_results(path: Path) -> bool:
 
 
 def _shared_stems(listings: Collection[Sequence[File]]) -> list[str]:
-    """When most folders hold `hw1.ipynb` or `hw1/`, they are students and `hw1` is not."""
+    """The names, such as `hw1`, that most folders hold, and that are therefore not students'."""
     counts: Counter[str] = Counter()
     for files in listings:
         tops = {file.path.partition("/")[0] for file in files if is_notebook(file.path)}
@@ -151,7 +151,7 @@ def _shared_stems(listings: Collection[Sequence[File]]) -> list[str]:
 
 
 def _age(attempt: Attempt) -> tuple[datetime, int]:
-    """Where this ties, as between two Moodle downloads, the one named last counts."""
+    """The sort key of attempts. In a tie, as between Moodle downloads, the last named counts."""
     return attempt.submitted or datetime.min, attempt.serial
 
 

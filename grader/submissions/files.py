@@ -21,7 +21,7 @@ from grader.submissions.names import is_clutter
 
 LINK = "is a link, and only links to the submission's own files are followed"
 RESULTS_MARK = ".grade-results"
-"""The folder inside every results folder."""
+"""The name of the hidden folder that every results folder holds."""
 
 _ZIP_ERRORS = (BadZipFile, EOFError, NotImplementedError, ValueError, struct.error, zlib.error)
 _NOT_WORK = re.compile(rf"(.*/)(pyvenv\.cfg$|{re.escape(RESULTS_MARK)}/)")
@@ -32,7 +32,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the two fiel
 
 class File(Struct, frozen=True):
     path: str
-    """Relative and POSIX. A folder's ends with a slash, and lets an empty one be seen."""
+    """A relative POSIX path. A folder's ends with a slash, and lets an empty one be seen."""
     size: int = 0
     source: Path | bytes = b""
     """The file itself, or the zip that holds `member`."""
@@ -74,7 +74,7 @@ def inside(folder: str, files: Iterable[File]) -> list[File]:
 
 
 def describe(source: Path, path: str) -> File:
-    """What lies at `source`. A link is not followed, and a pipe or device is never opened."""
+    """The File for `source`. A link is not followed, and a pipe or device is never opened."""
     try:
         status = source.lstat()
     except OSError as error:
@@ -89,7 +89,7 @@ def describe(source: Path, path: str) -> File:
 
 
 def list_folder(root: Path, ignore: Collection[Path] = ()) -> Iterator[File]:
-    """Shallowest first, so that a caller can stop early. `root` and `ignore` are resolved."""
+    """The files below `root`, shallowest first. `root` and `ignore` must be resolved paths."""
     waiting = deque([(root, "")])
     while waiting:
         folder, prefix = waiting.popleft()
@@ -152,7 +152,7 @@ def _member(source: Path | bytes, member: ZipInfo) -> File:
 
 
 def _without_clutter(file: File, environments: Collection[str]) -> File | None:
-    """Clutter leaves only its folder behind, which may be a student with nothing else."""
+    """`file`, or for clutter only its folder, which may be a student with nothing else."""
     folder = ""
     for name in file.path.split("/"):
         if is_clutter(name) or f"{folder}{name}/" in environments:
@@ -166,7 +166,7 @@ def _open(source: Path | bytes) -> BinaryIO:
 
 
 def _extract(stream: BinaryIO, member: ZipInfo) -> bytes:
-    """Go straight to the member: `ZipFile` would index the whole class for every student."""
+    """Read one member by its offset: `ZipFile` would index the whole class for every student."""
     stream.seek(member.header_offset)
     stream.seek(sum(_LOCAL_HEADER.unpack(stream.read(_LOCAL_HEADER.size))), os.SEEK_CUR)
     return ZipExtFile(stream, "r", member).read(member.file_size)

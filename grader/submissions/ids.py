@@ -25,9 +25,9 @@ def safe_id(wanted: str) -> str:
 
 
 def unique_ids(attempts: Sequence[Attempt]) -> list[str]:
-    """Namesakes are all marked, so that none inherits the report or marks kept for another.
+    """An id for each attempt. Namesakes all get a suffix, so that none inherits another's marks.
 
-    A mark comes from the student's own path, so it does not depend on who else handed in.
+    A suffix comes from the student's own path, so it does not depend on who else handed in.
     """
     plain = [safe_id(attempt.student) for attempt in attempts]
     marks = [

@@ -71,7 +71,7 @@ class Layout(Struct, frozen=True, kw_only=True):
                 yield Attempt(student=stem(file.path), origin=f"{origin}/{file.path}", files=[file])
 
     def _nbgrader(self, origin: str, folders: dict[str, list[File]]) -> Iterator[Attempt]:
-        """`<student>/<assignment>/`, where other assignments may lie beside ours."""
+        """The attempts in nbgrader's `<student>/<assignment>/`, less other assignments."""
         found = {name for files in folders.values() for name in _split(files)[1]}
         ours = [name for name in found if name.lower() == self.assignment.lower()] or found
         for student, files in folders.items():

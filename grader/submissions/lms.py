@@ -82,7 +82,7 @@ def _brightspace_time(text: str) -> datetime | None:
 
 
 def _blackboard(named: Named) -> Iterator[Attempt]:
-    """The name starts `<title>_<username>`, and both of those may hold underscores."""
+    """Blackboard's attempts. A name starts `<title>_<username>`; both may hold underscores."""
     receipts = {
         match["id"]: person
         for match, file in named
@@ -127,7 +127,7 @@ def _canvas(named: Named) -> Iterator[Attempt]:
 
 
 def _only_resembles_canvas(matches: Sequence[re.Match[str]]) -> bool:
-    """A class named `ada_2026_1001_hw.ipynb` or `hw_1_1001_ada.ipynb` is not one student."""
+    """Whether names such as `ada_2026_1001_hw.ipynb` fit Canvas's pattern only by chance."""
     people = {(match["id"], match["name"]) for match in matches}
     if len(people) > len(dict(people)):
         return True
@@ -137,7 +137,7 @@ def _only_resembles_canvas(matches: Sequence[re.Match[str]]) -> bool:
 
 
 def _undo_renaming(oldest_first: Sequence[File]) -> list[File]:
-    """Canvas stores a second `helpers.py` as `helpers-1.py`, which nothing could import."""
+    """The files under their first names: Canvas stores a second `helpers.py` as `helpers-1.py`."""
     paths = {file.path for file in oldest_first}
     newest = {}
     for file in oldest_first:

@@ -23,7 +23,7 @@ def is_notebook(path: str) -> bool:
 
 
 def may_be_export(path: str) -> bool:
-    """Whether it could be a script export or a renamed notebook. Only its content tells."""
+    """Whether a file could be a script export or a renamed notebook. Only its content tells."""
     return not is_notebook(path) and suffix(path) in (".py", ".json", ".txt", "")
 
 
@@ -32,7 +32,7 @@ def is_zip(path: str) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    """Checkpoints, `.git`, `._*` and whatever else tools leave behind."""
+    """Whether tools left it behind: checkpoints, `.git`, `._*` and the like."""
     return (name.startswith(".") and name != "..") or name.lower() in _CLUTTER
 
 
@@ -46,17 +46,17 @@ def stem(path: str) -> str:
 
 
 def original_stem(path: str) -> str:
-    """The same for `hw1.ipynb`, `HW1 (2).ipynb` and `hw1-Copy1.ipynb`."""
+    """The stem, which is the same for `hw1.ipynb`, `HW1 (2).ipynb` and `hw1-Copy1.ipynb`."""
     return _COPY.sub("", stem(path).lower())
 
 
 def folded(name: str) -> str:
-    """Equal for names that are one file on macOS or Windows."""
+    """A key that is equal for names that are one file on macOS or Windows."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def printable(name: str) -> str:
-    """Without control characters, and without bytes that were not UTF-8."""
+    """`name` without control characters, and without bytes that were not UTF-8."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "_", name)
 
 

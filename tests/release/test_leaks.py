@@ -13,7 +13,7 @@ from grader.assignment.load import load_assignment
 from grader.errors import UsageError
 from grader.release.files import zip_of
 from grader.release.folder import public_files
-from tests.harness import notebook, write
+from tests.harness import grade, notebook, write
 
 HEAD = 'def spread(x):\n    """Return the variance of the entries of x."""\n    n = len(x)\n'
 SQUARES = "def squares(x):\n    return sum(entry * entry for entry in x)\n"
@@ -86,7 +86,7 @@ LEAKS = {
     "handout": ({"hw.ipynb": notebook(*STUBS, SPREAD)}, "`spread`, in hw.ipynb, cell 5"),
     "variable": ({"hw.ipynb": notebook(*STUBS, TOTAL + "  # oops")}, "`total`, in hw.ipynb"),
     "comment": ({"hw.ipynb": notebook(SPREAD.replace("\n", "\n# "))}, "`spread`, in hw.ipynb"),
-    "output": ({"hw.ipynb": with_output(SPREAD)}, "the output or metadata of cell 3"),
+    "output": ({"data/a.ipynb": with_output(SPREAD)}, "the output or metadata of cell 3"),
     "other solution": ({"hw.ipynb": notebook(MARKED.format("return x.var()"))}, "is marked as"),
     "beside a call for help": (
         {"solution.py": f"?sum\n{SPREAD}", "data/old.txt": SPREAD},
@@ -136,8 +136,11 @@ def test_a_leak_is_refused(tmp_path, changes, message):
 
 def test_a_solution_notebook_with_an_unmarked_answer_is_refused(tmp_path):
     files = {k: v for k, v in BASE.items() if k not in ("hw.ipynb", "solution.py")}
-    write(tmp_path, {**files, "solution.ipynb": notebook(TOTAL + " # SOLUTION", SPREAD)})
-    with pytest.raises(UsageError, match=r"`spread`, in .*cell 2"):
+    write(
+        tmp_path,
+        {**files, "solution.ipynb": notebook("# HIDDEN\n1", TOTAL + " # SOLUTION", SPREAD)},
+    )
+    with pytest.raises(UsageError, match=r"`spread`, in solution.ipynb, cell 3"):
         public_files(load_assignment(tmp_path))
 
 
@@ -148,6 +151,9 @@ INNOCENT = {
     "one line to fill in": {"hw.ipynb": notebook(SPREAD.replace("x - sum(x) / n", "..."))},
     "markers around a blank": {"hw.ipynb": notebook(MARKED.format("result = None  # here"))},
     "a traceback of the stub": {"hw.ipynb": with_output(STUBS[2])},
+    "an answer whose helper is left blank": {
+        "hw.ipynb": notebook("def squares(x):\n    pass", SPREAD)
+    },
     "harmless archives": {"data/a.zip": zip_of({"b.csv.gz": gzip.compress(b"1,2")})},
 }
 
@@ -168,3 +174,32 @@ def test_only_modules_that_the_public_checks_import_are_released(tmp_path):
     }
     modules = {name for name in files_of(tmp_path, changes) if name.endswith(".py")}
     assert modules == {"checks.py", "lib/near.py", "far.py"}
+
+
+def test_public_tests_in_a_solution_notebook_are_no_leak(tmp_path):
+    files = {k: v for k, v in BASE.items() if k not in ("hw.ipynb", "solution.py")}
+    test = "assert spread(np.array([1.0, 2.0, 3.0, 4.0])) == 1.25, 'four entries'"
+    cells = [
+        f"{SQUARES.rstrip()} # SOLUTION",
+        SPREAD.replace("/ n\n    result", "/ n # SOLUTION\n    result"),
+        f"{TOTAL} # SOLUTION",
+        "kept = spread\ndel spread",
+        "spread = kept",
+        f"{test}\n# BEGIN HIDDEN TESTS\n{test}\n# END HIDDEN TESTS",
+    ]
+    write(tmp_path, {**files, "solution.ipynb": notebook(*cells)})
+    name, released = public_files(load_assignment(tmp_path))
+    assert released[name].count(b"four entries") == 1
+
+
+def test_the_handouts_outputs_are_cleared(tmp_path):
+    cleared = files_of(tmp_path, {"hw.ipynb": with_output("total is 6.0")})["hw.ipynb"]
+    assert json.loads(cleared) == notebook(*STUBS)
+    assert files_of(tmp_path, {})["hw.ipynb"] == (tmp_path / "hw.ipynb").read_bytes()
+
+
+def test_a_handout_that_answers_in_its_own_words_is_refused(tmp_path):
+    write(tmp_path / "hw", {**BASE, "hw.ipynb": notebook(*STUBS, "total = 1 + 2 + 3")})
+    done = grade("release", "hw", "--out", "out", cwd=tmp_path, expect=2)
+    assert "an answer to `total`" in done.stderr
+    assert not (tmp_path / "out").exists()

@@ -88,6 +88,14 @@ def test_a_private_copy_loads_like_the_original(root, tmp_path):
     assert copy.solution_files()["key.csv"] == b"41"
 
 
+@pytest.mark.parametrize(
+    "code", ["open('tables/labels.csv')", "glob('tables/*')", "load('labels')"]
+)
+def test_data_that_a_hidden_check_reads_stays_public_if_the_solution_may_need_it(tmp_path, code):
+    write(tmp_path / "hw", {**HOMEWORK, "solution.ipynb": notebook(code)})
+    assert "tables/labels.csv" in load_assignment(tmp_path / "hw").data_files
+
+
 def fingerprint(folder):
     assignment = load_assignment(folder)
     return setup_fingerprint(assignment, assignment_files(assignment, []), 0, [])
