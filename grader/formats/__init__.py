@@ -1,0 +1,1 @@
+"""Assignments that were written for nbgrader or Otter, read as they are."""
