@@ -120,8 +120,8 @@ def test_a_handed_in_picture_reaches_the_browser(tmp_path):
 
 
 def test_the_service_shows_a_picture_from_a_zip(tmp_path):
-    book = notebook(NUMPY, DOUBLE, Markdown("![proof](../img/proof.png)"))
-    work = zip_of({"code/hw.ipynb": json.dumps(book).encode(), "img/proof.png": PNG})
+    book = notebook(NUMPY, DOUBLE, Markdown("![proof](img/proof.png)"))
+    work = zip_of({"code/hw.ipynb": json.dumps(book).encode(), "code/img/proof.png": PNG})
     with Served(course(tmp_path, {"hw": ""}, ["ada"]), "hw") as served:
         assert served.upload("ada", "hw", work, "work.zip").status == 202
         served.report("ada", "hw", 1)
