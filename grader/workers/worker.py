@@ -8,8 +8,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Self, TypeVar
@@ -22,6 +22,10 @@ from grader.sandbox.watchdog import TICK, Overrun, Watchdog
 R = TypeVar("R")
 Task = Callable[[], R]
 """A call that can be pickled, such as a `partial` of a module's function. It may run again."""
+
+# Without a safe path, a new interpreter would import a student's `signal.py` from its folder.
+_SPAWN_VARIABLES = {**ONE_THREAD, "PYTHONHASHSEED": "0", "PYTHONSAFEPATH": "1"}
+_spawning = threading.Lock()
 
 
 class WorkerDied(GraderError):
@@ -116,14 +120,12 @@ class Worker:
             self._memory = mmap.mmap(-1, watchdog.SHARED_BYTES)
         else:
             self._memory = context.RawArray("B", watchdog.SHARED_BYTES)
-            # The `grade` command has these already, but a Dask worker has not.
-            os.environ.update(ONE_THREAD, PYTHONHASHSEED="0")
         multiprocessing.current_process().daemon = False  # a daemon may not start processes
         self.pipe, theirs = context.Pipe()
         process: BaseProcess = context.Process(
             target=_serve, args=(theirs, self._memory, self._setup), daemon=True
         )
-        with theirs:
+        with theirs, nullcontext() if self._forks else _spawn_environment():
             process.start()
         return process
 
@@ -134,11 +136,26 @@ class Worker:
         self.close()
 
 
+@contextmanager
+def _spawn_environment() -> Iterator[None]:
+    """Set `_SPAWN_VARIABLES` for a moment, as multiprocessing takes no environment."""
+    with _spawning:
+        before = {name: os.environ[name] for name in _SPAWN_VARIABLES if name in os.environ}
+        os.environ.update(_SPAWN_VARIABLES)
+        try:
+            yield
+        finally:
+            for name in _SPAWN_VARIABLES.keys() - before.keys():
+                del os.environ[name]
+            os.environ.update(before)
+
+
 def _serve(pipe: Connection, memory: watchdog.Memory, setup: Task[object] | None) -> None:
     """The worker's process."""
     # Ctrl-C is for the supervisor. SIG_IGN would pass to the programs that this process starts.
     signal.signal(signal.SIGINT, lambda *_: None)
     multiprocessing.current_process().daemon = False  # a check may start processes
+    os.environ.pop("PYTHONSAFEPATH", None)  # and a script that it starts may import its neighbours
     _die_with_parent()
 
     def run(task: Task[object], overruns: Mapping[int, Overrun]) -> Outcome:

@@ -154,6 +154,16 @@ def test_nothing_is_limited_outside_a_worker():
     assert steps(partial(spin, 0.01), seconds=0, key="spin") == ["done"]
 
 
+def test_a_new_worker_imports_nothing_from_the_working_folder(tmp_path, monkeypatch):
+    """`grade check` and `grade ci` run among a student's files."""
+    (tmp_path / "signal.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONHASHSEED", "5")
+    with Worker() as worker:
+        assert worker.call(partial(os.getenv, "PYTHONHASHSEED")) == "0"
+    assert os.environ["PYTHONHASHSEED"] == "5"
+
+
 @linux_only
 def test_forks_inherit_a_closure_and_a_death_costs_only_its_task():
     script = """
