@@ -17,9 +17,9 @@ def dropping(capability):
     return drop if os.geteuid() == 0 else []
 
 
-def without(capability, folder):
-    """A script in `folder` that runs this Python without a capability."""
+def without(capability, folder, python=sys.executable):
+    """A script in `folder` that runs `python` without a capability."""
     script = folder / "python"
-    script.write_text(f'#!/bin/sh\nexec {shlex.join([*dropping(capability), sys.executable])} "$@"')
+    script.write_text(f'#!/bin/sh\nexec {shlex.join([*dropping(capability), python])} "$@"')
     script.chmod(0o755)
     return script

@@ -23,14 +23,15 @@ _ORDINARY_WORK = """
 import os, posix, socket, numpy.fft
 open('own', 'w').close()
 open('/tmp/{name}', 'w').close()
-def leave_group():
-    if os.fork() == 0:
-        try:
-            os._exit(os.setsid() or 0)
-        finally:
-            os._exit(1)
-    if os.wait()[1]:
-        raise PermissionError
+"""
+_LEAVE_GROUP = """
+if os.fork() == 0:
+    try:
+        os._exit(os.setsid() or 0)
+    finally:
+        os._exit(1)
+if os.wait()[1]:
+    raise PermissionError
 """
 
 
@@ -97,8 +98,9 @@ def _attempts(
         yield f"read {file}", read(file)
     yield "write outside its folder", create(f"{secret}.new")
     yield "signal the grader", f"os.kill({os.getpid()}, 0)"
-    yield "leave its process group", "leave_group()"
-    if sys.platform == "linux":
+    if policy.sandbox == "seatbelt":  # on Linux, the filter that denies sockets denies this too
+        yield "leave its process group", _LEAVE_GROUP
+    else:
         yield "read the grader's environment", read(f"/proc/{os.getpid()}/environ")
         yield "read the grader's memory", read(f"/proc/{os.getpid()}/mem")
     if _relies_on_modes(policy):

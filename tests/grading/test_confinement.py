@@ -174,6 +174,26 @@ def test_run_stops_without_confinement_and_check_goes_on(tmp_path):
     assert "`reference` cannot be imported" in checked.stdout
 
 
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs root on Linux")
+def test_root_that_may_not_mount_grades_once_its_files_are_closed():
+    system_python = shutil.which(f"python{sysconfig.get_python_version()}", path=os.defpath)
+    if not system_python or not all(path.stat().st_mode & 1 for path in (ROOT, *ROOT.parents)):
+        pytest.skip("no other user can reach a Python of this version, and this checkout")
+    paths = os.pathsep.join([str(ROOT), sysconfig.get_path("purelib")])
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = write(Path(temporary, "small"), SMALL).parent
+        write(folder, {"ada.ipynb": notebook(NUMPY, DOUBLE, GRAM)})
+        python = without("sys_admin", folder, system_python)
+        env = {"GRADE_LANDLOCK_ABI": "0", "PYTHONPATH": paths}
+        options = {"cwd": folder, "env": env, "python": python}
+        folder.chmod(0o755)
+        assert "chmod o-rwx" in grade("run", "small", "ada.ipynb", expect=3, **options).stderr
+        folder.chmod(0o750)
+        grade("run", "small", "ada.ipynb", **options)
+        report = reports(folder / "results")["ada"]
+        assert (report["score"], report["sandbox"]) == (5, "user")
+
+
 @on_linux
 @pytest.mark.parametrize(
     ("leak", "attempt"), [("/", "read /"), ("/proc", "read the grader's command line")]

@@ -82,6 +82,7 @@ STANDARD_LIBRARY = {
         "sqlite3.connect(f'{folder}/db').execute('create table t (x)').connection.close()",
         "pathlib.Path(folder, 'mine.py').write_text('two = 2'); sys.path.append(folder)",
         "import mine",
+        "pathlib.Path('touched').touch(); open('touched').close()",
         "child = f'import os; assert os.path.exists(os.sep + {folder[1:]!r})'",
         "subprocess.run([sys.executable, '-c', child], check=True)",
         "def double(n):\n    return n * int(np.loadtxt(f'{folder}/c'))",

@@ -85,7 +85,7 @@ class StandIn:
     def __init__(self, original: Callable[..., Any], replacement: Callable[..., Any]) -> None:
         self.__wrapped__ = original
         self.__name__ = self.__qualname__ = original.__name__
-        self.__doc__ = original.__doc__
+        self.__doc__, self.__module__ = original.__doc__, original.__module__
         self._replacement = replacement
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -105,8 +105,7 @@ class StandIn:
     def __reduce__(self) -> tuple[Any, ...]:
         from pkgutil import resolve_name
 
-        home = self.__wrapped__.__module__
-        module = {"posix": "os", "_io": "io"}.get(home, home)
+        module = {"posix": "os", "_io": "io"}.get(self.__module__, self.__module__)
         return resolve_name, (f"{module}:{self.__name__}",)
 
 
@@ -178,6 +177,7 @@ def _change_metadata(change: Callable[..., None], path: Any, *args: Any, **kwarg
         is_own = not isinstance(path, int) and is_active()
         if not (is_own and f"{os.path.realpath(os.fsdecode(path))}/".startswith(f"{_scratch}/")):
             raise
+        os.lstat(path)  # `Path.touch` creates a file only once it is told that there is none
 
 
 def _find_modules(entry: str) -> Any:
