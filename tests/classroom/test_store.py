@@ -1,7 +1,9 @@
 """What the store keeps, and how edits of the marks file reach it."""
 
+import multiprocessing
 import random
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -151,3 +153,19 @@ def test_saving_any_earlier_copy_never_erases_a_mark_from_the_browser(root):
         else:
             saved(root, rng.choice(copies))
         assert {place: results.marks.given(*place).get("points") for place in expected} == expected
+
+
+def test_a_fork_neither_releases_the_lock_nor_keeps_it(tmp_path):
+    fork = multiprocessing.get_context("fork")
+    brief, lasting = fork.Process(), fork.Process(target=signal.pause)
+    try:
+        with Results.lock(tmp_path):
+            lasting.start()
+            brief.start()
+            brief.join()
+            with pytest.raises(UsageError, match="Another `grade`"), Results.lock(tmp_path):
+                pass
+        with Results.lock(tmp_path):
+            assert lasting.is_alive()
+    finally:
+        lasting.kill()
