@@ -41,11 +41,11 @@ if (marking) {
 
 async function keepUpToDate() {
   const live = document.getElementById("live");
-  const isBeingRead = live.querySelector("details[open]") || document.hidden;
+  const isBeingRead = document.querySelector("#live details[open], #faults details[open]") || document.hidden;
   const response = isBeingRead ? null : await fetch(`?since=${live.dataset.changes}`).catch(() => null);
   if (response?.status === 200) {
     const page = new DOMParser().parseFromString(await response.text().catch(() => ""), "text/html");
-    live.replaceWith(page.getElementById("live") ?? live);
+    for (const part of [document.getElementById("faults"), live]) part.replaceWith(page.getElementById(part.id) ?? part);
   }
   setTimeout(keepUpToDate, 2000);
 }
