@@ -17,11 +17,9 @@ def explain(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds, name: 
     is_wrong = errors > bounds.each
     digits = 4 if (errors > 1e-3 * sizes)[is_wrong].any() else 10
     # Noise is shown as 0, but never a number that is wrong.
-    largest = max(sizes.max(initial=0), finite_sizes(actual).max(initial=0))
-    is_noise = ~is_wrong & (sizes <= bounds.each) & np.isfinite(expected)
-    is_visible = largest > 0.01 and errors[is_wrong].min(initial=1) > 10.0**-digits
+    is_noise = ~is_wrong & (sizes <= bounds.each) & np.isfinite(expected) & (digits == 4)
     lines = [
-        _labelled(label, np.where(is_noise, 0, array) if digits == 4 else array, digits, is_visible)
+        _labelled(label, np.where(is_noise, 0, array), digits)
         for label, array in (("expected", expected), ("got", actual))
     ]
     return Mismatch("\n".join([f"{name} {finding}.", *lines]), symptom)
@@ -59,7 +57,9 @@ def _diagnose(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds) -> t
     return "is not what it should be", "returned wrong values"
 
 
-def _labelled(label: str, array: NDArray[Any], digits: int, fixed_point: bool) -> str:
+def _labelled(label: str, array: NDArray[Any], digits: int) -> str:
+    sizes = finite_sizes(array)
+    fixed_point = bool(sizes.max(initial=0) > 0.01 and (sizes[sizes > 0] > 10.0**-digits).all())
     prefix = f"{label + ':':10}"
     if (np.abs(array.imag) <= 1e-12 * np.abs(array.real).max(initial=0)).all():
         array = array.real

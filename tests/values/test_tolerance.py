@@ -185,6 +185,8 @@ def test_rounding_passes(actual, expected, options):
 def test_a_message_shows_tiny_numbers_and_names_the_result():
     with pytest.raises(AssertionError, match=r"expected: 6.6e-34\ngot: +0"):
         assert_close(0, 6.6e-34)
+    with pytest.raises(AssertionError, match=r"expected: 6.6e-34\ngot: +42"):
+        assert_close(42, 6.6e-34)
     result = Signature.parse("f() -> lam[n], U[n, n]").conform(([1], [[2]]), (), 1.0)
     with pytest.raises(AssertionError, match="The result U is 2 times"):
         assert_close(result, ([1], [[1]]))
