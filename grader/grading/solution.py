@@ -23,8 +23,8 @@ from grader.sandbox.monitor import Fault
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Overrun
-from grader.values.compare import Expected, assert_close
-from grader.values.noise import NUDGES, Measurement, noise_of
+from grader.values.compare import assert_close
+from grader.values.noise import Values, measure_noise
 from grader.values.shapes import Mismatch
 
 _NO_LIMIT = 86_400
@@ -88,12 +88,10 @@ class Solution(ExitStack):
                 expected = shortcuts.run(
                     partial(self._observe, check, cases), cases, lambda _: False
                 )
-                measured = {
-                    case: Measurement(value, case.values) for case, value in expected.items()
-                }
-                self._nudge(check, list(measured.values()))
-                for case, noise in zip(measured, noise_of(list(measured.values())), strict=True):
-                    case.expected[check] = Expected(expected[case], noise)
+                results = [(case.values, value) for case, value in expected.items()]
+                measured = measure_noise(results, partial(self._rerun, check))
+                for case, result in zip(expected, measured, strict=True):
+                    case.expected[check] = result
         except (Exception, Fault, Overrun) as error:
             raise UsageError(self._why(plan, error)) from error
 
@@ -108,29 +106,22 @@ class Solution(ExitStack):
             raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
         return expected
 
-    def _nudge(self, check: Check, measurements: Sequence[Measurement]) -> None:
-        """Run the solution on nudged inputs, for the results that may hold noise."""
-        key = f"solution/{check.signature.name}/{check.name}/nudged"
+    def _rerun(self, check: Check, inputs: Sequence[Values]) -> dict[int, Any]:
+        """The solution's results on nudged `inputs`, by position, where it gives one."""
+        cases = [Case.of(dict(values), check.signature) for values in inputs]
 
-        def task(cases: list[Case], client: Client) -> dict[int, Any]:
+        def task(client: Client) -> dict[int, Any]:
             proxy, results = NotebookProxy(client), {}
-            with limited(key, self._limits):
+            with limited(f"solution/{check.signature.name}/{check.name}/nudged", self._limits):
                 for position, case in enumerate(cases):
                     with suppress(Exception):  # it may reject, say, an index that is not whole
                         results[position] = observe(proxy, check, case)
             return results
 
-        with suppress(Fault, Overrun):
-            for seed in range(NUDGES):
-                inputs = {one: values for one in measurements if (values := one.nudged(seed))}
-                if not inputs:
-                    return
-                cases = [Case.of(values, check.signature) for values in inputs.values()]
-                shortcuts = Shortcuts(self._session, check.signature.name)
-                results = shortcuts.run(partial(task, cases), cases, lambda _: True)
-                for position, measurement in enumerate(inputs):
-                    if position in results:
-                        measurement.add(results[position])
+        try:
+            return Shortcuts(self._session, check.signature.name).run(task, cases, lambda _: True)
+        except (Fault, Overrun):
+            return {}
 
     def _why(self, plan: Plan, error: BaseException) -> str:
         assignment = self._assignment

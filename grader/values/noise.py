@@ -6,40 +6,72 @@ Noise moves when the inputs move by a rounding error. A number that is really 1e
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.values.compare import Comparison
+from grader.values.compare import Comparison, Expected
 from grader.values.registry import type_of
 from grader.values.shapes import TOLERANCE, Mismatch, norm, numbers
-from grader.values.tolerance import DOUBLE, SINGLE, Noise, deviations, finite_sizes, is_single
+from grader.values.tolerance import (
+    DOUBLE,
+    SINGLE,
+    Mask,
+    Noise,
+    deviations,
+    finite_sizes,
+    is_single,
+    margin,
+)
 
-NUDGES = 3
-"""How many times a case with a small result is run again."""
+_LEAST_NUDGES, _MOST_NUDGES = 3, 16
 _SMALL = 1e-5
+Values = Mapping[str, Any]
+Rerun = Callable[[list[Values]], Mapping[int, object]]
+"""Runs the solution on some cases, and gives its results by position. Any may be missing."""
 
 
-class Measurement:
+def measure_noise(results: Sequence[tuple[Values, object]], rerun: Rerun) -> list[Expected]:
+    """Each of one check's `results`, which come with their inputs, and the noise in it."""
+    measurements = [_Measurement(values, result) for values, result in results]
+    pending = [one for one in measurements if one.is_suspect]
+    for seed in range(_MOST_NUDGES):
+        if seed >= _LEAST_NUDGES:
+            # Noise takes few values, and may come back the same. Where there is some, try again.
+            has_noise = seed > _LEAST_NUDGES or any(one.has_noise() for one in pending)
+            pending = [one for one in pending if has_noise and one.is_undecided()]
+        nudged = [(one, values) for one in pending if (values := one.nudged(seed))]
+        if not nudged or not (found := rerun([values for _, values in nudged])):
+            break
+        for position, result in found.items():
+            nudged[position][0].add(result)
+    sizes = zip_longest(*(one.steady_sizes() for one in measurements), fillvalue=0.0)
+    typical = [statistics.median_low([s for s in seen if s] or [0.0]) for seen in sizes]
+    return [Expected(one.result, one.noise(typical)) for one in measurements]
+
+
+class _Measurement:
     """One result of the solution, and how far its numbers moved on nudged inputs."""
 
-    def __init__(self, expected: object, values: Mapping[str, Any]) -> None:
-        self._expected = expected
+    def __init__(self, values: Values, result: object) -> None:
+        self.result = result
         self._values = values
         self._inputs = input_size(values)
-        self._arrays = arrays_in(expected)
-        self._sizes = [finite_sizes(array) for array in self._arrays]
+        arrays = arrays_in(result)
+        self._sizes = [finite_sizes(array) for array in arrays]
+        self._small = list(map(self._small_entries, arrays, self._sizes))
         self._moves: list[list[NDArray[Any]]] = []
-        self._precision = SINGLE if any(map(is_single, self._arrays)) else DOUBLE
-        self._small = list(map(self._small_entries, self._arrays, self._sizes))
+        self._is_single = any(map(is_single, arrays))
+        self._precision = SINGLE if self._is_single else DOUBLE
+        self.is_suspect = any(small.any() for small in self._small)
 
-    def nudged(self, seed: int) -> dict[str, Any] | None:
-        """The inputs, each moved by a few rounding errors. None if that could show nothing."""
-        if not any(small.size for small in self._small):
-            return None
+    def nudged(self, seed: int) -> Values | None:
+        """The inputs, each moved by a few rounding errors, or None if they hold no number."""
+        has_tiny = self._has_tiny_entry(steady=True) or self.has_noise()
         # Whole numbers are usually sizes, so they are moved only as a last resort.
-        kinds = "fc" if self._inputs or not any(small.any() for small in self._small) else "fciu"
+        kinds = "fciu" if not self._inputs and has_tiny else "fc"
         random = np.random.default_rng(seed)
         moved = []
 
@@ -56,35 +88,58 @@ class Measurement:
     def add(self, result: object) -> None:
         """Take in a result on nudged inputs. One of another shape is no evidence."""
         with suppress(Mismatch), np.errstate(all="ignore"):
-            pairs = _paired_arrays(result, self._expected)
+            pairs = _paired_arrays(result, self.result)
             self._moves.append([deviations(found, wanted) for found, wanted in pairs])
 
+    def has_noise(self) -> bool:
+        return self._has_tiny_entry(steady=False)
+
+    def is_undecided(self) -> bool:
+        """Whether a tiny entry, or a whole array of zeros, has yet to move."""
+        return self._has_tiny_entry(steady=True) or any(
+            small.any() and not sizes.any() and not self._largest_move(k).any()
+            for k, (sizes, small) in enumerate(zip(self._sizes, self._small, strict=True))
+        )
+
     def steady_sizes(self) -> list[float]:
-        """The size of each array's largest entry that did not move by much of itself."""
-        return [
-            float(sizes[sizes > 8 * self._largest_move(k, np.inf)].max(initial=0))
-            for k, sizes in enumerate(self._sizes)
-        ]
+        """The size of each array's largest entry that is not noise."""
+        return [float(s[self._is_steady(k)].max(initial=0)) for k, s in enumerate(self._sizes)]
 
     def noise(self, typical: Sequence[float]) -> list[Noise] | None:
         """The noise of each array, given their `typical` sizes. None if no nudge gave a result."""
-        if not any(small.size for small in self._small):
-            return [Noise(None, size) for size in typical[: len(self._arrays)]]
+        if not self.is_suspect:
+            return [Noise(None, size) for size in typical[: len(self._sizes)]]
         if not self._moves:
             return None
         return [
-            Noise(self._largest_move(k, self._jump(max(steady, typical[k]))), typical[k])
+            Noise(self._spread(k, max(steady, typical[k])), typical[k])
             for k, steady in enumerate(self.steady_sizes())
         ]
 
-    def _small_entries(self, array: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
-        """The sizes that are so small beside their neighbours or the inputs as to be suspect."""
-        inputs = self._inputs
-        beside = max(sizes.max(initial=0), inputs, 1e-7 * inputs * inputs, 1e-3)
-        is_float = array.dtype.kind in "fc"
-        return np.asarray(sizes[is_float & np.isfinite(array) & (sizes <= _SMALL * beside)])
+    def _spread(self, k: int, size: float) -> NDArray[Any]:
+        """How far each entry moved, jumps aside. An entry as tiny as noise beside it is noise."""
+        sizes, moves = self._sizes[k], self._largest_move(k, self._jump(size))
+        level = moves[sizes <= margin(self._is_single) * moves].max(initial=0)
+        is_alike = self._small[k] & (sizes >= level / 1000) & (sizes <= level * 100)
+        return np.where(is_alike, np.maximum(moves, level), moves)
 
-    def _largest_move(self, k: int, limit: float) -> NDArray[Any]:
+    def _small_entries(self, array: NDArray[Any], sizes: NDArray[Any]) -> Mask:
+        """The entries so small beside their neighbours or the inputs that they may be noise."""
+        products = 1e-7 * min(self._inputs, 1e60) ** 4  # a product of large inputs has large noise
+        beside = max(sizes.max(initial=0), self._inputs, products, 1e-3)
+        is_float = array.dtype.kind in "fc"
+        return np.asarray(is_float & np.isfinite(array) & (sizes <= _SMALL * beside))
+
+    def _has_tiny_entry(self, steady: bool) -> bool:
+        return any(
+            (small & (sizes > 0) & (self._is_steady(k) == steady)).any()
+            for k, (sizes, small) in enumerate(zip(self._sizes, self._small, strict=True))
+        )
+
+    def _is_steady(self, k: int) -> Mask:
+        return np.asarray(self._sizes[k] > margin(self._is_single) * self._largest_move(k))
+
+    def _largest_move(self, k: int, limit: float = np.inf) -> NDArray[Any]:
         moves = [np.where(move[k] <= limit, move[k], 0) for move in self._moves]
         return np.asarray(np.max([np.zeros_like(self._sizes[k]), *moves], axis=0))
 
@@ -93,22 +148,11 @@ class Measurement:
         error, inputs = 1e3 * self._precision, self._inputs
         root = TOLERANCE  # the square root of noise is about this large
         if not size:
-            return max(root, error * max(inputs, inputs * inputs, 1))
+            return max(root, error * max(min(inputs, 1e60) ** 3, 1))
         return min(max(error * max(size, inputs), root * min(size, 1)), max(root, error) * size)
 
 
-def noise_of(measurements: Sequence[Measurement]) -> list[list[Noise] | None]:
-    """The noise in each of one check's results."""
-    sizes: list[list[float]] = []
-    for measurement in measurements:
-        for k, size in enumerate(measurement.steady_sizes()):
-            sizes += [[]] if k == len(sizes) else []
-            sizes[k] += [size] if size else []
-    typical = [statistics.median_low(seen) if seen else 0.0 for seen in sizes]
-    return [measurement.noise(typical) for measurement in measurements]
-
-
-def input_size(values: Mapping[str, Any]) -> float:
+def input_size(values: Values) -> float:
     """The norm of a case's largest float input, or 0 if it has none."""
     sizes = [0.0]
 

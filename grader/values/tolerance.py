@@ -70,9 +70,10 @@ class Tolerance:
         single = expected_single or actual_single
         spread = self.noise.spread if self.noise else None
         if spread is not None:
-            is_zero = sizes <= 8 * spread
-            precision = 1e3 if not single else 8 if expected_single else 4 * SINGLE / DOUBLE
-            rounding = precision * spread
+            rounding = margin(expected_single) * spread
+            is_zero = sizes <= rounding
+            if actual_single and not expected_single:
+                rounding = 4 * SINGLE / DOUBLE * spread
             rounding = np.where(is_zero, rounding, np.minimum(rounding, 0.1 * sizes))
         else:
             is_zero = (sizes == 0) | looks_like_noise(sizes, self.inputs, expected_single)
@@ -110,6 +111,11 @@ class Tolerance:
         return np.asarray(np.minimum(error, 0.01 * sizes))
 
 
+def margin(single: bool) -> float:
+    """How many times its measured spread a number's rounding error may be, by another method."""
+    return 8 if single else 1000
+
+
 def deviations(actual: NDArray[Any], expected: NDArray[Any]) -> NDArray[Any]:
     """Each entry's error. NaN matches NaN and an infinity itself, and neither anything else."""
     errors = np.abs(actual - expected)
@@ -144,18 +150,22 @@ def looks_like_noise(sizes: NDArray[Any], inputs: float, single: bool = False) -
     error = 4 * SINGLE if single else 1e-14
     # A result of ordinary size is real, however large the inputs are.
     is_small = 0 < largest <= error * min(inputs, 1e3 if single else 1e6)
-    if is_small and not _is_short(largest, 12):
+    if is_small and not _is_typed(largest):
         # Far below the inputs' rounding error lie real constants, and also squares of noise.
         is_noise = largest >= 1e-4 * error * inputs or _is_remainder(largest)
         return np.asarray((sizes > 0) & is_noise)
     limit = max(error * largest, 1e-11 * min(largest, inputs), 1e-13 * min(largest, 1))
     suspects = np.array((sizes > 0) & (sizes <= limit))
-    suspects[suspects] = [not _is_short(size, 12) for size in sizes[suspects]]
+    suspects[suspects] = [not _is_typed(size) for size in sizes[suspects]]
     return suspects
 
 
+def _is_typed(number: float) -> bool:
+    """Whether `number` has so few decimal digits that a person probably wrote it."""
+    return _is_short(number, 4) or (_is_short(number, 12) and not _is_remainder(number))
+
+
 def _is_short(number: float, digits: int) -> bool:
-    """Whether `number` has so few decimal digits that a person may have typed it. Noise has 16."""
     return bool(float(f"{number:.{digits}g}") == number)
 
 

@@ -6,7 +6,7 @@ from grader.cases.draw import is_fixed
 from grader.grading.plan import Group
 from grader.values.compare import Expected
 from grader.values.noise import arrays_in
-from grader.values.tolerance import finite_sizes, looks_like_noise
+from grader.values.tolerance import finite_sizes, looks_like_noise, margin
 from grader.verify.findings import Finding, Stage, listed
 from grader.verify.harness import Harness
 
@@ -58,6 +58,27 @@ def _doubtful_results(group: Group) -> Iterator[str]:
         doubts = (_doubt(expected, scale) for expected, scale in results if expected)
         if doubt := next(filter(None, doubts), None):
             yield f"For `{check.name}`, {doubt}"
+        elif 2 * sum(_may_be_constant_noise(c.expected.get(check)) for c in group.cases) > len(
+            group.cases
+        ):
+            yield (
+                f"For `{check.name}`, most results of the solution hold a number about 1e-16 times"
+                " its neighbours. Nudged inputs do not move it, so it is taken as real and 0 fails."
+                " If it is noise from a constant such as `np.cos(np.pi / 2)`, make it exactly 0."
+            )
+
+
+def _may_be_constant_noise(expected: Expected | None) -> bool:
+    """Whether an entry did not move, though it has the size of its neighbours' rounding error."""
+    if expected is None or expected.noise is None:
+        return False
+    for array, (spread, _) in zip(arrays_in(expected.value), expected.noise, strict=True):
+        if spread is not None:
+            sizes = finite_sizes(array)
+            steady = sizes[sizes > margin(False) * spread] / (sizes.max(initial=0) or 1)
+            if ((steady > 1e-17) & (steady < 1e-15)).any():
+                return True
+    return False
 
 
 def _doubt(expected: Expected, inputs: float) -> str | None:

@@ -20,7 +20,7 @@ class Unit:
     file: str
     text: str
     cell: int | None = None
-    """The index among the solution's cells. None for a module."""
+    """The cell's index in the solution, or None for a module."""
     lines_before: int = 0
 
     def place(self, line: int) -> str:
@@ -45,7 +45,7 @@ class Statement:
 
     @cached_property
     def binds(self) -> set[str]:
-        """The global names that it sets or may change."""
+        """The global names that the statement sets or may change."""
         return set(changed_names(self.node))
 
     @cached_property
@@ -54,7 +54,7 @@ class Statement:
 
     @cached_property
     def members(self) -> set[str]:
-        """The names that it may take from a module."""
+        """The names that the statement may take from a module."""
         nodes = list(ast.walk(self.node))
         attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
         return attributes | {node.name for node in nodes if isinstance(node, ast.alias)}
@@ -79,7 +79,7 @@ class Source:
         return [statement for statement in self.statements if name in statement.binds]
 
     def behind(self, name: str) -> list[Statement]:
-        """What defines `name`, and all that this uses, in order."""
+        """The statements that define `name`, and all that they use, in order."""
         found = self.defining(name)
         for user in found:
             found += [used for used in self._used_by(user) if used not in found]
@@ -122,7 +122,7 @@ def _statements(unit: Unit) -> list[Statement]:
 
 
 def _modules(statement: Statement) -> Iterator[str]:
-    """Every dotted name that its imports may load."""
+    """Every dotted name that the code's imports may load."""
     for node in ast.walk(statement.node):
         if isinstance(node, IMPORTS):
             base: list[str] = []

@@ -27,6 +27,7 @@ CHECKS = '''
     matching("centred_sum(x) -> float", x=x)
     matching("half_turns(k) -> float", k=size(1, 12))
     matching("change(x[n]) -> d[n]", x=x)
+    matching("upright(r)", r=st.floats(1, 2))
     matching("mean(x) -> float", x=x)
     matching("shifted(s)", s=daily(x))
     matching("tenths(k)", k=size(1, 12))
@@ -57,6 +58,7 @@ def change(x): return np.r_[np.nan, np.diff(x)]
 def mean(x): return x.mean()
 def shifted(s): return s.shift(1, freq=s.index.freq)
 def tenths(k): return {k / 10: {3 * k / 10}}
+def upright(r): return r * np.array([np.cos(np.pi / 2), 1])
 def gap(x): return x / x
 epsilon_0 = 1 / (4e-7 * np.pi * 299792458**2)
 coef = np.array([250000.0, 0.12])
@@ -85,6 +87,7 @@ def change(x): return np.r_[0, np.diff(x)]
 def mean(x): return round(x.mean(), 4)
 def shifted(s): return s.shift(1)
 def tenths(k): return {k / 10: {3.001 * k / 10}}
+def upright(r): return [0.001, r]
 def gap(x): return x * np.nan
 epsilon_0 = planck = 0
 coef = np.array([250000.0, -0.12])
@@ -110,14 +113,17 @@ def test_right_answers_score_and_junk_does_not(folder, released):
         grade("release", "hw", "--out", "release", cwd=folder)
     grade("run", "release" if released else "hw", "class", "--out", f"{released}", cwd=folder)
     results = {name: scores(report) for name, report in reports(folder / f"{released}").items()}
-    assert len(results["right"]) == (14 if released else 17)  # a release has no variable's value
+    assert len(results["right"]) == (15 if released else 18)  # a release has no variable's value
     assert [name for name, score in results["right"].items() if not score] == []
     assert [name for name, score in results["junk"].items() if score] == []
 
 
 def test_verify_says_where_nothing_can_tell_noise_from_a_real_number(folder):
-    only = [word for name in ("leftover", "half_turns", "coef") for word in ("--only", name)]
+    only = [
+        word for name in ("leftover", "half_turns", "coef", "upright") for word in ("--only", name)
+    ]
     text = " ".join(grade("verify", "hw", "--seeds", 1, *only, cwd=folder).stdout.split())
     assert "leftover: For `matches_solution`, the solution gives 5.55e-17" in text
     assert "make the solution give exactly 0" in text
     assert text.count("the solution gives") == 1
+    assert "upright: For `matches_solution`, most results" in text

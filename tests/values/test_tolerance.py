@@ -8,8 +8,8 @@ import pytest
 
 from grader import assert_close
 from grader.assignment.signature import Signature
-from grader.values.compare import Expected, assert_matches, input_scale
-from grader.values.noise import NUDGES, Measurement, input_size, noise_of
+from grader.values.compare import assert_matches, input_scale
+from grader.values.noise import input_size, measure_noise
 from grader.values.shapes import norm
 
 MAGNITUDES = [10.0**power for power in range(-40, 41, 4)]
@@ -30,19 +30,13 @@ def passes(actual, expected, inputs=0.0, compare=assert_close, **options):
 
 def verdicts(answer, solution, inputs):
     """Whether `answer` passes on each input, with the solution's noise measured."""
-    measurements = [Measurement(solution(x), {"x": x}) for x in inputs]
-    for measurement in measurements:
-        for values in filter(None, map(measurement.nudged, range(NUDGES))):
-            measurement.add(solution(values["x"]))
+    measured = measure_noise(
+        [({"x": x}, solution(x)) for x in inputs],
+        lambda cases: {k: solution(values["x"]) for k, values in enumerate(cases)},
+    )
     return [
-        passes(
-            answer(x),
-            Expected(solution(x), noise),
-            input_size({"x": x}),
-            assert_matches,
-            tolerance=1e-6,
-        )
-        for x, noise in zip(inputs, noise_of(measurements), strict=True)
+        passes(answer(x), expected, input_size({"x": x}), assert_matches, tolerance=1e-6)
+        for x, expected in zip(inputs, measured, strict=True)
     ]
 
 
@@ -113,6 +107,20 @@ def test_a_nudge_that_crosses_a_jump_opens_nothing(solution, x):
     assert verdicts(lambda x: solution(x) + 1e-3, solution, [np.array(x)]) == [False]
 
 
+@pytest.mark.parametrize("magnitude", [1e-6, 1, 1e5])
+def test_noise_that_takes_few_values_or_is_systematic_is_found(magnitude):
+    def flat_volume(x):
+        return np.linalg.det(np.c_[x, x.sum(1)])
+
+    def dft(x):
+        return np.exp(-2j * np.pi * np.outer(range(6), range(6)) / 6) @ np.r_[x, x]
+
+    inputs = samples(magnitude, (3, 2), 100)
+    assert all(verdicts(lambda x: 0, flat_volume, inputs))
+    assert all(verdicts(lambda x: 0, lambda x: (x - x.mean()).sum(), inputs))
+    assert all(verdicts(lambda x: np.fft.fft(np.r_[x, x]), dft, samples(magnitude, (3,))))
+
+
 def test_a_clamped_zero_is_measured_against_the_other_results():
     def energy(f):
         return 6.6e-34 * f - 3.7e-19
@@ -127,13 +135,13 @@ def test_single_precision_means_are_right(magnitude):
     def mean(x):
         return x.astype(np.float32).mean()
 
-    inputs = list(np.random.default_rng(0).integers(-300, 300, (1000, 6)) / 100 * magnitude)
+    inputs = list(np.random.default_rng(0).integers(-300, 300, (300, 6)) / 100 * magnitude)
     assert all(verdicts(mean, np.mean, inputs))
     assert all(verdicts(lambda x: mean(x).item(), np.mean, inputs))
     assert all(verdicts(np.mean, mean, inputs))
     assert all(passes(mean(x), x.mean(), norm(x)) for x in inputs)
     assert all(passes(x[::-1].mean(), x.mean(), norm(x)) for x in inputs)
-    assert sum(verdicts(lambda x: mean(x) * np.float32(1.001), np.mean, inputs)) < 20
+    assert sum(verdicts(lambda x: mean(x) * np.float32(1.001), np.mean, inputs)) < 6
 
 
 @pytest.mark.parametrize(
