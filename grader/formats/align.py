@@ -12,7 +12,7 @@ _MIN_SIMILARITY = 0.5
 _MAX_COMPARISONS = 50_000
 """About how many pairs of cells are compared in one notebook."""
 _COMPARED_CHARACTERS = 2_000
-_TOKEN = re.compile(r"\w+|\S")
+_TOKEN = re.compile(r"\w+|[=!<>]=|\S")
 # nbstripout and some exporters number cells afresh, so such an id says nothing of a cell's origin.
 _POSITIONAL_ID = re.compile(r"(cell-)?\d{1,4}")
 
