@@ -73,7 +73,10 @@ class Sign(NamedTuple):
     line: str = ""
     given: bool = False
     cost_points: bool = True
+    """The notebook lost points in a way that this sign could explain."""
     may_follow_from_blank: bool = False
+    proved_harmless: bool = False
+    """The notebook got full marks with it, as with a cell that shows an error on purpose."""
 
 
 class ClassFault(NamedTuple):
@@ -90,9 +93,7 @@ class ClassFault(NamedTuple):
 
 def signs_in(report: Report) -> list[Sign]:
     """What went wrong in a notebook, apart from what its own blank answers explain."""
-    cost_points = report.score != report.max_score
-    signs = [*_error_signs(report), *_limit_signs(report)]
-    return [sign._replace(cost_points=cost_points) for sign in signs]
+    return [*_error_signs(report), *_limit_signs(report)]
 
 
 def class_faults(signs: Iterable[tuple[str, list[Sign]]]) -> list[ClassFault]:
@@ -107,11 +108,13 @@ def class_faults(signs: Iterable[tuple[str, list[Sign]]]) -> list[ClassFault]:
         if example := _convincing(group, len(by_student)):
             students = list(dict.fromkeys(student for student, _ in group))
             faults.append(ClassFault(students, len(by_student), example))
-    return sorted(faults, key=lambda fault: -len(fault.students))
+    return sorted(faults, key=lambda fault: (-len(fault.students), fault.example.threshold))
 
 
 def _convincing(group: list[tuple[str, Sign]], class_size: int) -> Sign | None:
     """An example from a group of like signs, if the group meets one of its thresholds."""
+    if any(sign.proved_harmless for _, sign in group):
+        return None
     costly = [(student, sign) for student, sign in group if sign.cost_points]
     for threshold in sorted({sign.threshold for _, sign in costly}):
         # A sign that meets a lower threshold also counts towards a higher one.
@@ -125,8 +128,13 @@ def _convincing(group: list[tuple[str, Sign]], class_size: int) -> Sign | None:
 
 
 def _error_signs(report: Report) -> Iterator[Sign]:
+    checks = [check for exercise in report.exercises for check in exercise.checks]
+    is_full = report.score == report.max_score
+    has_broken_answer = any(check.status in ("error", "missing") for check in checks)
     # A failed cell leaves its names undefined too, so only a stub proves a blank answer.
-    has_blank = any(c.symptom == "left it unwritten" for e in report.exercises for c in e.checks)
+    has_blank = any(check.symptom == "left it unwritten" for check in checks) or any(
+        raised.error.startswith("NotImplementedError") for raised in report.errors
+    )
     for raised in report.errors:
         if _follows_from_answer(raised, report):
             continue
@@ -136,6 +144,8 @@ def _error_signs(report: Report) -> Iterator[Sign]:
         )
         if remedy:
             threshold = _ENVIRONMENT_ON_GIVEN_LINE if raised.given else _ENVIRONMENT
+        elif raised.given and re.match(r"(assert|raise)\b", raised.line):
+            continue  # one of the handout's own tests, which is meant to fail on a wrong answer
         else:
             threshold = _GIVEN_LINE if raised.given else _ANY_ERROR
         error = raised.error.partition("\n")[0][:_SHOWN_CHARACTERS]
@@ -146,7 +156,9 @@ def _error_signs(report: Report) -> Iterator[Sign]:
             remedy=remedy or _ERROR_REMEDY,
             line=raised.line[:_SHOWN_CHARACTERS],
             given=raised.given,
+            cost_points=not is_full if remedy else has_broken_answer,
             may_follow_from_blank=has_blank and not remedy,
+            proved_harmless=is_full and not remedy,
         )
 
 
@@ -168,4 +180,4 @@ def _limit_signs(report: Report) -> Iterator[Sign]:
         if any(check.status == "timeout" for check in exercise.checks)
     ]
     for what in dict.fromkeys(at_limit):
-        yield Sign(what, what, _LIMIT, _LIMIT_REMEDY)
+        yield Sign(what, what, _LIMIT, _LIMIT_REMEDY, cost_points=report.score != report.max_score)

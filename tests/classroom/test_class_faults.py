@@ -35,8 +35,7 @@ def report(error=None, line="f(x)", given=False, status="error", symptom=None, n
 def counts(affected, size, error=None, **details):
     reports = [report(error and error.format(k=k), **details) for k in range(affected)]
     reports += [report(status="failed")] * (size - affected)
-    faults = class_faults((str(k), signs_in(one)) for k, one in enumerate(reports))
-    return [len(fault.students) for fault in faults]
+    return [len(fault.students) for fault in faults_of(reports)]
 
 
 @pytest.mark.parametrize(
@@ -75,10 +74,29 @@ def test_the_fewest_notebooks_that_make_a_class_fault(details, fewest):
             "symptom": "left it unwritten",
         },
         {"error": NO_MODULE, "status": "passed"},
+        {"error": "ValueError: Define `total` first", "line": "raise ValueError(advice)"},
+        {"error": "KeyError: 'pear'", "status": "failed"},
     ],
 )
 def test_blank_answers_and_errors_that_cost_nothing_are_no_class_fault(details):
     assert counts(22, 22, given=True, **details) == []
+
+
+def faults_of(reports):
+    return class_faults((str(k), signs_in(one)) for k, one in enumerate(reports))
+
+
+def test_an_error_that_the_handout_shows_on_purpose_is_no_class_fault():
+    reports = [report("KeyError: 'pear'", given=True) for _ in range(21)]
+    assert len(faults_of(reports)) == 1
+    assert faults_of([*reports, report("KeyError: 'pear'", given=True, status="passed")]) == []
+
+
+def test_a_test_cell_below_a_cell_that_is_not_filled_in_is_no_class_fault():
+    one = report("NameError: name 'grid' is not defined", "if grid.ndim != 3:", given=True)
+    assert len(faults_of([one] * 22)) == 1
+    one.errors.append(RaisedError(error="NotImplementedError", line="raise NotImplementedError"))
+    assert faults_of([one] * 22) == []
 
 
 @pytest.fixture(scope="module")
