@@ -7,7 +7,7 @@ grade writes therefore carries a revision, which shows whether its editor saw th
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from grader.course.files import write_atomically
@@ -44,7 +44,7 @@ def sync_marks(
             people = store.people()
             blank = blank_marks(info.written, {id: people[id].name for id in store.students()})
         file = MarksFile(path, _known_students(store), info.questions, blank)
-        to_write = _read_edits(store, info, file, changes, is_missing=is_missing)
+        to_write = _read_edits(store, info, file, is_missing=is_missing, is_marking=bool(changes))
         stored = {change.key: change.value for change in store.mark_history()} if changes else {}
         for key, value in changes.items():
             if value != stored.get(key):
@@ -68,13 +68,14 @@ def _read_edits(
     store: Store,
     info: AssignmentInfo,
     file: MarksFile,
-    coming: Container[MarkKey],
     *,
     is_missing: bool,
+    is_marking: bool,
 ) -> dict[MarkKey, MarkValue]:
     """Record the file's edits, and return the stored marks that the file has to be given back.
 
-    The marks at `coming` are about to be replaced, so they need not fit the assignment.
+    While a person `is_marking`, a stored mark that no longer fits the assignment is no error:
+    they may be mending such marks, one at a time.
     """
     histories: dict[MarkKey, list[MarkChange]] = defaultdict(list)
     for change in store.mark_history():
@@ -84,7 +85,8 @@ def _read_edits(
     for key in {**histories, **file.values}:
         history, typed = histories[key], file.values.get(key)
         stored = history[-1].value if history else None
-        if typed != stored and history:
+        is_edit = typed != stored
+        if is_edit and history:
             last = history[-1]
             is_unseen = last.author is not None and file.revision(key) < last.revision
             is_earlier = typed is None or any(change.value == typed for change in history)
@@ -94,9 +96,8 @@ def _read_edits(
                 continue
             if stored is not None and (is_unseen or is_earlier):
                 replaced[key] = stored
-        is_edit = typed != stored
         problem = misfit(key, typed, info, is_new=is_edit)
-        if problem and (is_edit or key not in coming):
+        if problem and (is_edit or not is_marking):
             raise UsageError(f"{file.table.path}, line {file.lines[key]}: {problem}")
         if is_edit:
             store.add_mark(key, typed, author=None)

@@ -38,7 +38,7 @@ class Results:
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         """Open the folder. With `create`, hold the lock and go on to `adopt` an assignment."""
-        self.folder = folder
+        self.folder, self._reports = folder, folder / "reports"
         store = open_store(folder) if create or has_store(folder) else None
         if store is None or not (create or store.info()):
             raise UsageError(
@@ -157,7 +157,7 @@ class Results:
         return None if work.notebook is None else work.files[work.notebook]
 
     def report_path(self, student: str) -> Path:
-        return self.folder / "reports" / f"{student}.yaml"
+        return self._reports / f"{student}.yaml"
 
     def write_report(self, report: Report) -> None:
         """Write `reports/<student>.yaml`, unless its first line shows that it is current."""

@@ -16,11 +16,11 @@ _EXCUSED = ("ex", "excused", "exempt", "exempted")
 class Filled(Struct, frozen=True, kw_only=True):
     data: bytes
     system: str
-    """`canvas`, `moodle`, `blackboard`, `brightspace` or `csv`."""
+    """The gradebook's system: `canvas`, `moodle`, `blackboard`, `brightspace` or `csv`."""
     column: str
     matched_by: str
     maximum: float | None
-    """What scores were scaled to. None when the gradebook states none, and they were not."""
+    """The maximum that scores were scaled to, or None if the gradebook states none."""
     filled: list[str]
     excused: list[str]
     ungraded: list[str]

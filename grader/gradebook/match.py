@@ -15,7 +15,7 @@ class Grade(Struct, frozen=True):
     student: str
     name: str | None
     score: float | None
-    """None is no grade: the cell is left alone."""
+    """The score, or None to leave the cell as it is."""
     max_score: float
     comment: str | None = None
 
@@ -24,7 +24,7 @@ class Matching(Struct, frozen=True):
     by: str
     """The columns that were compared."""
     pairs: dict[int, int]
-    """From a grade's position to its student's."""
+    """The position of each grade's student in the gradebook, by the grade's position."""
     ambiguous_grades: set[int]
     ambiguous_students: set[int]
 
@@ -34,7 +34,7 @@ class Matching(Struct, frozen=True):
 
 
 def match_students(book: Gradebook, grades: Sequence[Grade], id_column: str | None) -> Matching:
-    """One column serves the whole class, or one student's number could meet another's."""
+    """Pair grades with students by one column, as ids from two columns could be confused."""
     path = book.table.path
     options = list(_matchings(book, grades, id_column))
     best = max(options, key=lambda option: option.found, default=None)
@@ -100,12 +100,12 @@ def _pair(by: str, grade_keys: Sequence[str], student_keys: Sequence[str]) -> Ma
 
 
 def id_key(text: str) -> str:
-    """A spreadsheet drops an id's leading zeros, or gives it a decimal."""
+    """An id for comparing, as a spreadsheet may drop its leading zeros or add a decimal."""
     number = re.fullmatch(r"0*(\d+)(?:\.0)?", text)
     return number[1] if number else unicodedata.normalize("NFKC", text).casefold()
 
 
 def _name_key(text: str) -> str:
-    """The same for `Jane O'Doe`, `O'Doe, Jane` and a file name's `Jane O_Doe`."""
+    """A name for comparing: the same for `Jane O'Doe`, `O'Doe, Jane` and `Jane O_Doe`."""
     words = unicodedata.normalize("NFKC", text).casefold().replace(",", " ").split()
     return " ".join(sorted(re.sub(r"""[_'’".-]""", "", word) for word in words))

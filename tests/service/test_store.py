@@ -14,6 +14,7 @@ def served(tmp_path_factory):
     with Served(root, "hw") as served:
         served.hand_in("ada", "hw", RIGHT)
         served.post("/hw/mark/why/ada", points="2")
+        served.post("/hw/mark/why/ben", points="2")
         served.kill()
         checks = root / "hw/checks.py"
         checks.write_text(checks.read_text().replace('"why", points=2', '"why", points=1'))
@@ -24,19 +25,26 @@ def served(tmp_path_factory):
 def test_a_mark_that_no_longer_fits_is_shown_and_can_be_mended_in_the_browser(served):
     assert "more than the 1 points of why" in served.get("instructor", "/hw").text
     assert served.post("/hw/mark/why/ada", points="1").status == 303
+    assert served.post("/hw/mark/why/ben", points="").status == 303
     assert "more than the" not in served.get("instructor", "/hw").text
     history = Results(served.root / "grade-data/results/hw").store.mark_history()
-    assert [(mark.value, mark.author) for mark in history] == [(2, "instructor"), (1, "instructor")]
+    assert [mark.value for mark in history] == [2, 2, 1, None]
+    assert {mark.author for mark in history} == {"instructor"}
+
+
+def mend_marks(served):
+    served.post("/hw/mark/why/ada", points="1")
+    served.post("/hw/mark/why/ben", points="")
 
 
 def test_a_restart_does_not_make_old_results_current(served):
-    served.post("/hw/mark/why/ada", points="1")
+    mend_marks(served)
     done = grade("export", "grade-data/results/hw", "--to", "out.csv", cwd=served.root)
     assert "Graded before the assignment, the seed or the software changed: ada" in done.stdout
 
 
 def test_the_class_page_says_that_a_stale_marks_file_was_not_obeyed(served):
-    served.post("/hw/mark/why/ada", points="1")
+    mend_marks(served)
     write(served.root, {"grade-data/results/hw/marks.csv": "student,exercise,points\n"})
     assert "now written back" in served.get("instructor", "/hw").text
     assert "9 / 9" in served.get("instructor", "/hw/students/ada").text
