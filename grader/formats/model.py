@@ -37,6 +37,8 @@ class TestedQuestion(Struct, frozen=True, kw_only=True):
     """The test cell's `grade_id`, or Otter's name for the question."""
     tests: list[NotebookTest]
     all_or_nothing: bool = False
+    alias: str = ""
+    """Its name in `grader.check`, if it comes from a test file: the file's stem."""
 
 
 class ManualQuestion(Struct, frozen=True, kw_only=True):
@@ -71,6 +73,8 @@ class Imported(Struct, frozen=True, kw_only=True):
     """Files that students get, and of which their own version counts."""
     grading_data: dict[str, bytes] = {}
     """Files that students do not get, and that lie beside a notebook while hidden tests run."""
+    solution_files: dict[str, bytes] = {}
+    """The solution's versions of files that students write from nothing. They do not get these."""
 
 
 class Arrangement(Struct, frozen=True, kw_only=True):
