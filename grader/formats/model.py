@@ -73,6 +73,8 @@ class Imported(Struct, frozen=True, kw_only=True):
     """Files that students get, and of which their own version counts."""
     grading_data: dict[str, bytes] = {}
     """Files that students do not get, and that lie beside a notebook while hidden tests run."""
+    cell_seconds: float | None = None
+    """How long the peer lets one cell or test run, where it has such a limit."""
     solution_files: dict[str, bytes] = {}
     """The solution's versions of files that students write from nothing. They do not get these."""
 
