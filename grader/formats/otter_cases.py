@@ -3,10 +3,12 @@
 import ast
 import re
 import warnings
+from collections.abc import Sequence
 
 from grader.errors import UsageError
 from grader.formats.otter_config import Case, CaseConfig, parse_yaml, validate
 from grader.notebook.model import Cell, text_of
+from grader.notebook.syntax import parse_python
 
 BEGIN_CONFIG = r'(?:.\s*=\s*)?"{1,3}\s*#\s*BEGIN\s*TEST\s*CONFIG'
 _CONFIG = re.compile(rf'(?ims){BEGIN_CONFIG}[^\n]*\n(.*?)^"{{1,3}}\s*#\s*END\s*TEST\s*CONFIG[^\n]*')
@@ -23,7 +25,7 @@ def read_case(cell: Cell, where: str, *, doctest: bool) -> Case:
     if not body:
         raise UsageError(f"{where}: the test has no code, so it cannot fail. Remove the cell.")
     if doctest:
-        return Case(config, "\n".join([*map(_example, body), saved_output(cell)]))
+        return Case(config, "\n".join([*map(_example, body), _saved_output(cell)]))
     if len(body) > 2 or not isinstance(body[0], ast.FunctionDef):
         raise UsageError(
             f"{where}: with `ok_format: false`, a test is one function and at most a call to it."
@@ -40,7 +42,21 @@ def parse_test(source: str | bytes, where: str) -> ast.Module:
         raise UsageError(f"{where}: the test is not valid Python: {reason}.") from None
 
 
-def saved_output(cell: Cell) -> str:
+def were_cleared(cells: Sequence[Cell]) -> bool:
+    """Whether no test cell has an output, though one ends in a comparison, which would show."""
+    return not any(map(_saved_output, cells)) and any(map(_ends_in_comparison, cells))
+
+
+def _ends_in_comparison(cell: Cell) -> bool:
+    match parse_python(cell.source):
+        case ast.Module([*_, ast.Expr(ast.Compare())]):
+            return True
+        case ast.Module([*_, ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name)))]):
+            return name in ("isinstance", "isclose", "allclose", "array_equal", "all")
+    return False
+
+
+def _saved_output(cell: Cell) -> str:
     """What a cell printed and returned when the master was last run."""
     texts = []
     for output in cell.outputs:

@@ -9,7 +9,7 @@ from grader.errors import UsageError
 from grader.formats import otter_lines
 from grader.formats.model import Imported, ManualQuestion, Master, TestedQuestion
 from grader.formats.otter_arrange import MANUAL_SUFFIX
-from grader.formats.otter_cases import read_case, saved_output
+from grader.formats.otter_cases import read_case, were_cleared
 from grader.formats.otter_config import (
     IGNORED_SETTINGS,
     AssignmentConfig,
@@ -28,7 +28,6 @@ from grader.notebook.read import read_notebook
 _MARKER = re.compile(rb"BEGIN QUESTION|BEGIN ASSIGNMENT|ASSIGNMENT CONFIG", re.IGNORECASE)
 _R_MARKDOWN = (".rmd", ".qmd")
 _CLUTTER = {"__pycache__", ".ipynb_checkpoints", ".git"}
-_COMPARISON = re.compile(r"(?m)^>>> (?!assert )[^=]*(?:==|<=|>=|isclose\(|allclose\().*\n\Z")
 
 
 def is_master(path: Path) -> bool:
@@ -129,9 +128,7 @@ def _score(
         elif settings.manual and by_hand > 0:
             manual.append(ManualQuestion(id=f"{settings.name}{MANUAL_SUFFIX}", points=by_hand))
     cells = [part.cell for question in questions for part in question.having(Role.TEST)]
-    if not any(map(saved_output, cells)) and any(
-        _COMPARISON.search(test.source) for question in tested for test in question.tests
-    ):
+    if config.tests.ok_format and were_cleared(cells):
         raise UsageError(
             f"{name}: no test cell has a saved output, which is its expected result. Run the"
             " notebook and save it."
