@@ -27,7 +27,20 @@ from grader.sandbox.threads import ONE_THREAD
 _COMMANDS = [check, submit, listing, new, verify, release, run, feedback, export, ci, serve]
 
 
+class _Commands(click.Group):
+    """Suggests a command for a misspelt one, which older versions of Click do not."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for close in get_close_matches(cmd_name, self.commands, n=1):
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {close!r}?")
+        return super().get_command(ctx, cmd_name)
+
+
 @click.group(
+    cls=_Commands,
     commands=[module.command for module in _COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

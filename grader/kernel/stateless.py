@@ -16,7 +16,7 @@ import numpy as np
 
 _MODULES = """
     math cmath fractions statistics itertools functools collections copy re
-    numpy numpy.linalg numpy.fft scipy scipy.linalg scipy.special
+    numpy numpy.linalg numpy.linalg.linalg numpy.fft scipy scipy.linalg scipy.special
 """.split()  # noqa: SIM905
 _BUILTINS = """
     abs all any bin bool bytes callable chr complex dict divmod enumerate filter float format

@@ -32,7 +32,9 @@ def from_yaml(data: bytes) -> Report:
 
 
 def schema() -> dict[str, Any]:
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **msgspec.json.schema(Report),
-    }
+    found = msgspec.json.schema(Report)
+    for definition in found["$defs"].values():
+        for field in definition.get("properties", {}).values():
+            # Versions of msgspec differ in where they put null.
+            field.get("anyOf", []).sort(key=lambda option: option == {"type": "null"})
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **found}

@@ -206,11 +206,11 @@ def test_canary_catches_a_policy_that_leaks(monkeypatch, leak, attempt):
     from grader.sandbox.policy import make_policy
     from grader.sandbox.process import NotConfined
 
-    def leaky(_, private):
+    def leaky(private):
         policy = make_policy("landlock", private)
-        return replace(policy, readable=[*policy.readable, leak])
+        yield replace(policy, readable=[*policy.readable, leak])
 
-    monkeypatch.setattr(runner, "make_policy", leaky)
+    monkeypatch.setattr(runner, "_policies", leaky)
     with Launcher() as launcher, pytest.raises(NotConfined, match=f"tried to {attempt}"):
         runner.Runner.confined(launcher, [])
 

@@ -48,7 +48,7 @@ def html(source, attachments=None, files=None):
 def test_one_formula_is_typeset(source):
     page = html(source)
     assert page.count("<math") == 1 and "\\" not in page
-    assert "$" not in page.replace("<code>$</code>", "")
+    assert "$" not in str(page).replace("<code>$</code>", "")
     assert "&gt;" not in page or "if" in source
 
 

@@ -162,7 +162,8 @@ partition_counterexample = Exercise(
 def hypotheses_hold(partition_counterexample: Answer, n: int) -> None:
     """X has full column rank."""
     X, _ = partition_counterexample(n)
-    rank = np.linalg.matrix_rank(rescaled(X, "X"), rtol=1e-8)
+    singular = np.linalg.svd(rescaled(X, "X"), compute_uv=False)
+    rank = np.count_nonzero(singular > 1e-8 * singular.max(initial=0))
     assert rank == X.shape[1], f"X has {X.shape[1]} columns, but its rank is {rank}."
 
 
@@ -176,7 +177,7 @@ def conclusion_fails(partition_counterexample: Answer, n: int) -> None:
     """TSS and ESS + RSS differ by more than rounding."""
     X, y = partition_counterexample(n)
     X, y = rescaled(X, "X"), rescaled(y, "y")
-    fit = X @ np.linalg.lstsq(X, y)[0]
+    fit = X @ np.linalg.lstsq(X, y, rcond=None)[0]
     gap = about_the_mean(y, y) - about_the_mean(fit, y) - np.sum((y - fit) ** 2)
     assert abs(gap) > ROUNDING * (y @ y), "For this X and y, TSS = ESS + RSS up to rounding."
 
