@@ -83,3 +83,9 @@ def test_plain_strategies_are_fixed_by_the_seed_and_may_filter():
     assert repr(cases(given)) == repr(cases(given)) != repr(cases(given, seed=1))
     assert len(cases(given)) == 50 and all(case["v"][0] > 0 for case in cases(given))
     assert not cases({"x": st.integers().filter(lambda x: False)})
+
+
+def test_an_old_recording_can_have_its_cases_drawn_again():
+    """Format 1 stores only a case's position where the case holds a function."""
+    drawn = draw_cases({"v": vectors(size(1, 3))}, 8, "0", False).cases
+    assert drawn[-1]["v"].tolist() == [2.54, 1.93, -0.25]
