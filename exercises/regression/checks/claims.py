@@ -32,7 +32,7 @@ def assert_symmetric(M: Array, name: str, *, scale: float) -> None:
 
 
 def assert_worked(
-    answer: Callable[[Array], object], first: object, second: object, *, scale: float | None = None
+    answer: Callable[[Array], object], first: object, second: object, *, scale: float = 1
 ) -> None:
     """`answer` takes each of the worked example's two design matrices to its known result."""
     assert_close(answer(THROUGH_ORIGIN), first, "The result without the intercept", scale=scale)
