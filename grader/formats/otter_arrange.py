@@ -15,6 +15,7 @@ from grader.notebook.syntax import DEFINITIONS, LARGEST_PARSED, parse_cell
 
 MANUAL_SUFFIX = " (manual)"
 """The end of the id under which a person marks a question that also has tests."""
+_MAKES_GRADER = re.compile(r"Notebook\(|\bimport (?:\*|[\w, (]{0,200}\bgrader\b)|%run\b")
 _ONLY_CHECKS = re.compile(r"""(?:\s*+(?:#.*+|\w++\.check\(["'][^"'\n]*+["']\);?))++\s*+""")
 
 
@@ -26,8 +27,8 @@ def arrange(master: Master, cells: Sequence[Cell]) -> Arrangement:
     alignment = _Alignment(master.handout.cells if master.handout else [], cells)
     checks = _checks(cells)
     given_checks = _checks(alignment.given)
-    if not any("Notebook(" in cell.source for cell in [*cells, *alignment.given]):
-        # With no `otter.Notebook`, every call fails in Otter, and only metadata places a test.
+    if not any(_MAKES_GRADER.search(cell.source) for cell in [*cells, *alignment.given]):
+        # With no `grader`, every call fails in Otter, and only metadata places a test.
         checks, given_checks = _checks(cells, calls=False), _checks(alignment.given, calls=False)
 
     tests, last, places, notes = [], [], {}, []

@@ -62,13 +62,14 @@ def solution_parts(
     return [*_opening(name, config), *map(_cleaned, parts), *_closing(config)]
 
 
-def handout_cells(parts: list[Part], config: AssignmentConfig) -> Iterator[Cell]:
+def handout_cells(parts: list[Part], config: AssignmentConfig, *, is_old: bool) -> Iterator[Cell]:
     for part in parts:
         cell, source = part.cell, part.cell.source
         is_solution = part.role is Role.SOLUTION
         if is_solution and cell.kind == "markdown" and "otter_include" not in tags(cell):
             continue
-        if cell.kind == "code" and (is_solution or config.strip_solutions_from_all_cells):
+        is_stripped = is_solution or config.strip_solutions_from_all_cells
+        if is_old or (cell.kind == "code" and is_stripped):
             source = otter_lines.without_solutions(source, part.where)
         if isinstance(config.seed, Seed) and config.seed.variable:
             source = otter_lines.with_seed(source, config.seed.variable, config.seed.student_value)

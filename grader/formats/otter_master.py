@@ -66,11 +66,12 @@ def read_master(path: Path) -> Imported:
                 f"{part.where}: a line ends in `# SEED`, but the settings give no seed. Add"
                 " `seed` under `generate`."
             )
-    metadata = {key: value for key, value in notebook.metadata.items() if key != "widgets"}
+    # Saved widgets and tests could hold an answer.
+    metadata = {k: v for k, v in notebook.metadata.items() if k not in ("widgets", "otter")}
     master = Master(
         format="otter",
         file=path.name,
-        handout=Notebook(list(handout_cells(parts, config)), metadata),
+        handout=Notebook(list(handout_cells(parts, config, is_old=parsed.is_old)), metadata),
         solution=Notebook([part.cell for part in parts], metadata),
         questions=tested,
         manual=manual,

@@ -17,7 +17,6 @@ _FENCE = re.compile(r"(?ms)^[ \t]*```otter[ \t]*\n(.*?)\n?^[ \t]*```[ \t]*$\n?(?
 _OLD_FENCE = re.compile(r"(?ms)^```[^\n]*\n *BEGIN (QUESTION|ASSIGNMENT) *\n(.*?)^[ \t]*```[ \t]*$")
 _OLD_TEST = re.compile(rf"(?i)##?[ \t]*(?:hidden[ \t]*)?test|{BEGIN_CONFIG}")
 _OLD_ANSWER = re.compile(r"(?im)^(?:<strong>|\*\*)solution:?(?:</strong>|\*\*)")
-_OLD_DEFAULTS = {"check_all_cell": True, "strip_solutions_from_all_cells": True}
 
 
 class Role(Enum):
@@ -107,7 +106,7 @@ def _misplaced(part: Part, question: Question | None, block: Role | None) -> Usa
 
 def _old_outline(parts: Sequence[Part]) -> Outline:
     """Before Otter 4, a question was its text, one cell for the answer, and test cells."""
-    result = Outline([_OLD_DEFAULTS], is_old=True)
+    result = Outline([{"check_all_cell": True}], is_old=True)
     question: Question | None = None
     for part in parts:
         cell = part.cell
@@ -144,19 +143,27 @@ def _question(settings: str, where: str) -> Question:
 
 
 def _parts(name: str, cells: Sequence[Cell]) -> Iterator[Part]:
-    """The cells that are not ignored. Each ```otter fence becomes the raw cell it stands for."""
+    """The cells that are not ignored."""
     for number, cell in enumerate(cells, start=1):
-        pieces = _FENCE.split(cell.source)
-        split = [cell] if len(pieces) == 1 else []
-        for k, piece in enumerate(pieces if not split else []):
-            if piece.strip() and k % 2:
-                split.append(Cell("raw", piece))
-            elif piece.strip():
-                is_first = all(earlier.kind == "raw" for earlier in split)
-                text, cell_id = piece.removesuffix("\n"), cell.id if is_first else None
-                split.append(Cell("markdown", text, cell_id, attachments=cell.attachments))
-        kept = (cell for cell in split if not _IGNORED.match(cell.source))
-        yield from (Part(cell, f"{name}, cell {number}") for cell in kept)
+        kept = (piece for piece in _unfenced(cell) if not _IGNORED.match(piece.source))
+        yield from (Part(piece, f"{name}, cell {number}") for piece in kept)
+
+
+def _unfenced(cell: Cell) -> Iterator[Cell]:
+    """The cell in pieces, with each ```otter fence as the raw cell that it stands for."""
+    pieces = _FENCE.split(cell.source)
+    if len(pieces) == 1:
+        yield cell
+        return
+    unused_id = cell.id
+    for k, piece in enumerate(pieces):
+        if piece.strip() and k % 2:
+            yield Cell("raw", piece)
+        elif piece.strip():
+            yield Cell(
+                "markdown", piece.removesuffix("\n"), unused_id, attachments=cell.attachments
+            )
+            unused_id = None
 
 
 def _edge(part: Part) -> tuple[str, Role | None] | None:

@@ -113,6 +113,11 @@ def test_unchecked_tests_run_last_in_the_order_of_their_files(zipped):
     assert otter.arrange(zipped, []).tests == [(0, "Part 2"), (0, "Part 1")]
 
 
+def test_the_grader_may_come_from_the_courses_module(zipped):
+    cells = [Cell("code", "from course import plot, grader"), Cell("code", 'grader.check("b")')]
+    assert otter.arrange(zipped, [*cells, Cell("code", "x = 2")]).tests[0] == (2, "Part 1")
+
+
 def test_ignored_cells_neither_run_nor_check(zipped):
     cells = [
         INIT,

@@ -219,6 +219,7 @@ def test_the_older_format(tmp_path):
         text("**SOLUTION:** Secret."),
         code("y = 2 # SOLUTION"),
         text("**Solution:** Secret too."),
+        text("Say more.\n# BEGIN SOLUTION\nSecret.\n# END SOLUTION"),
     )
     assert otter.is_source(path)
     (master,) = otter.read(path).masters
