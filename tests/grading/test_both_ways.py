@@ -1,0 +1,41 @@
+"""Every corpus gets the same reports with the shortcuts on and off."""
+
+from collections import defaultdict
+
+import pytest
+
+from tests.course.answers import ASSIGNMENTS, IMPORTS, assignment, corpus
+from tests.grading.test_notebooks import ROWS
+from tests.harness import ROOT, SMALL, grade, notebook, reports, write
+
+
+def assert_same_both_ways(hw, submissions, folder):
+    for switch in ("on", "off"):
+        options = ("--seed", 5, "--out", folder / switch)
+        grade("run", hw, submissions, *options, env={"GRADE_SHORTCUTS": switch})
+    assert reports(folder / "on") == reports(folder / "off") != {}
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_the_courses_corpus_with_follow_through(name, tmp_path):
+    cells = defaultdict(lambda: [IMPORTS])
+    for exercise in assignment(name).names:
+        for k, (_, source) in enumerate(sorted(corpus()[exercise].items())):
+            cells[f"class/{k}.ipynb"].append(source)
+    write(tmp_path, {file: notebook(*sources) for file, sources in cells.items()})
+    assert_same_both_ways(name, tmp_path / "class", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("hw", "submissions"),
+    [("projections", "examples/class"), (ROOT / "examples/housing", "examples/housing/class")],
+)
+def test_the_examples(hw, submissions, tmp_path):
+    assert_same_both_ways(hw, ROOT / submissions, tmp_path)
+
+
+def test_answers_that_go_wrong_in_every_way(tmp_path):
+    """The other rows differ in their cells, which no shortcut touches."""
+    rows = {f"class/{k}.ipynb": notebook(*row.cells) for k, row in ROWS.items() if row.status}
+    write(tmp_path, rows | {f"small/{name}": text for name, text in SMALL.items()})
+    assert_same_both_ways(tmp_path / "small", tmp_path / "class", tmp_path)
