@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
+from grader.report.points import Points, total
 from grader.values.compare import Expected, assert_matches
 from grader.values.shapes import Mismatch, kind_of
 
@@ -24,18 +25,29 @@ class Inputs:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Check(ABC):
-    """One claim about an answer, which is tried on each case and earns its points or none."""
+class Check:
+    """One claim about an answer, which earns its points if it holds."""
 
     needs_solution: ClassVar[bool] = False
-    """Whether `assess` is given what `function` returns for the solution."""
+    """Whether the check compares the answer with the solution."""
 
     name: str
     claim: str
-    points: int
+    points: Points
     hint: str | None
     essential: bool
     hidden: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class InProcessCheck(Check):
+    """A test that was written for nbgrader or Otter, and has to run in the student's process."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CaseCheck(Check, ABC):
+    """A check that the judge tries on each of its cases."""
+
     signature: Signature
     """The function, class or variable that is checked."""
     inputs: Inputs
@@ -56,7 +68,7 @@ class Check(ABC):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PropertyCheck(Check):
+class PropertyCheck(CaseCheck):
     """A check whose function asserts the claim itself."""
 
     def assess(
@@ -67,7 +79,7 @@ class PropertyCheck(Check):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ComparisonCheck(Check):
+class ComparisonCheck(CaseCheck):
     """A check whose function must return the same for the answer as for the solution."""
 
     needs_solution = True
@@ -97,5 +109,9 @@ class Question:
         self.checks: list[Check] = []
 
     @property
-    def points(self) -> int:
-        return sum(check.points for check in self.checks)
+    def points(self) -> Points:
+        return total(check.points for check in self.checks)
+
+    @property
+    def case_checks(self) -> list[CaseCheck]:
+        return [check for check in self.checks if isinstance(check, CaseCheck)]

@@ -1,19 +1,22 @@
 """Exercises and their checks: the API in which assignments are written."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Real
 from typing import Any, Self, TypeVar
 
 from grader.assignment import builtin_checks
-from grader.assignment.checks import Check, ComparisonCheck, Inputs, PropertyCheck, Question
+from grader.assignment.checks import CaseCheck, ComparisonCheck, Inputs, PropertyCheck, Question
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
 from grader.cases.hypothesis_adapter import SearchStrategy
 from grader.errors import UsageError
 from grader.kernel import describe
+from grader.report.points import Points, tidy
 from grader.values.shapes import TOLERANCE
 
 Answer = Callable[..., Any]
@@ -37,9 +40,9 @@ collecting: ContextVar[Collected] = ContextVar("collecting")
 class Written:
     """A question that a person marks."""
 
-    def __init__(self, id: str, *, points: int) -> None:
+    def __init__(self, id: str, *, points: float) -> None:
         self.id = id
-        self.points = _whole("points", points)
+        self.points = _points(points)
         collecting.get(Collected()).written.append(self)
 
 
@@ -78,7 +81,7 @@ class Exercise(Question):
     def check(
         self,
         *,
-        points: int = 1,
+        points: float = 1,
         hint: str | None = None,
         essential: bool = False,
         given: Given | None = None,
@@ -93,7 +96,7 @@ class Exercise(Question):
     def compare(
         self,
         *,
-        points: int = 1,
+        points: float = 1,
         hint: str | None = None,
         essential: bool = False,
         given: Given | None = None,
@@ -107,7 +110,7 @@ class Exercise(Question):
     def matches_solution(
         self,
         *,
-        points: int = 1,
+        points: float = 1,
         hint: str | None = None,
         given: Given | None = None,
         tolerance: float = TOLERANCE,
@@ -129,7 +132,7 @@ class Exercise(Question):
         *,
         given: Mapping[str, Any] | None = None,
         returns: object,
-        points: int = 1,
+        points: float = 1,
         hint: str | None = None,
     ) -> Self:
         """For the fixed arguments `given`, the answer `returns` this."""
@@ -137,7 +140,7 @@ class Exercise(Question):
         return self
 
     def raises(
-        self, error: type[Exception], *, given: Given, points: int = 1, hint: str | None = None
+        self, error: type[Exception], *, given: Given, points: float = 1, hint: str | None = None
     ) -> Self:
         """For the arguments `given`, the answer raises `error`."""
         if not (isinstance(error, type) and issubclass(error, Exception)):
@@ -147,7 +150,7 @@ class Exercise(Question):
         self._add(builtin_checks.raises(self.signature, error), points, hint, False, given)
         return self
 
-    def keeps_input(self, *, points: int = 1, hint: str | None = None) -> Self:
+    def keeps_input(self, *, points: float = 1, hint: str | None = None) -> Self:
         """The answer leaves its arguments as they were."""
         self._add(builtin_checks.keeps_input(self.signature), points, hint, False, None)
         return self
@@ -155,11 +158,11 @@ class Exercise(Question):
     def _add(
         self,
         function: F,
-        points: int,
+        points: float,
         hint: str | None,
         essential: bool,
         given: Given | None,
-        kind: Callable[..., Check] = PropertyCheck,
+        kind: Callable[..., CaseCheck] = PropertyCheck,
     ) -> F:
         name = function.__name__
         taken = {check.name for check in self.checks}
@@ -180,7 +183,7 @@ class Exercise(Question):
                 " students were shown. Drop essential=True."
             )
         inputs = self.inputs if given is None else _inputs(given, self.inputs.count)
-        points = _whole("points", points)
+        points = _points(points)
         check = kind(
             name=name,
             claim=claim,
@@ -199,11 +202,11 @@ class Exercise(Question):
         return function
 
 
-def _compared(tolerance: float) -> Callable[..., Check]:
+def _compared(tolerance: float) -> Callable[..., CaseCheck]:
     return partial(ComparisonCheck, tolerance=tolerance)
 
 
-def require_values(check: Check, case: Mapping[str, object]) -> None:
+def require_values(check: CaseCheck, case: Mapping[str, object]) -> None:
     if missing := [name for name in check.parameters if name not in case]:
         raise UsageError(
             f"The check `{check.name}` needs a value for `{missing[0]}`, but `given` has"
@@ -226,6 +229,12 @@ def _inputs(given: Given, count: int) -> Inputs:
             f'given={given!r} should name its values, as in given={{"x": vectors(3)}}.'
         )
     return Inputs(given, _whole("cases", count))
+
+
+def _points(points: float) -> Points:
+    if isinstance(points, bool) or not isinstance(points, Real) or not 0 <= points < math.inf:
+        raise UsageError(f"points={points!r} should be a number, from 0 up.")
+    return tidy(float(points))
 
 
 def _whole(what: str, value: int) -> int:

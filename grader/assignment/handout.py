@@ -28,6 +28,9 @@ def handout(assignment: Assignment) -> tuple[str, bytes] | None:
 @lru_cache(maxsize=8)
 def handout_code(assignment: Assignment) -> tuple[str, ...]:
     """The source of the handout's code cells. Empty where there is no readable handout."""
+    if assignment.imported:
+        given = [master.handout for master in assignment.masters if master.handout]
+        return tuple(c.source for notebook in given for c in notebook.cells if c.kind == "code")
     with suppress(UsageError, Unreadable):
         own = _own(assignment)
         cells = read_cells(own.name, own.read_bytes()) if own else _derived(assignment) or []

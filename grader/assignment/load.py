@@ -14,16 +14,27 @@ from functools import cached_property
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
 
+from grader.assignment.checks import Question
 from grader.assignment.exercise import Collected, Exercise, Written, collecting
+from grader.assignment.imported import (
+    defined_names,
+    has_checks,
+    merged,
+    questions_of,
+    read_imported,
+    tested_names,
+)
 from grader.assignment.imports import source_of
 from grader.assignment.manifest import CHECKS, HIDDEN, Manifest
 from grader.assignment.recording import Recording, read_recording
 from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean, read_settings
 from grader.assignment.starters import without_solutions
 from grader.errors import UsageError
+from grader.formats.model import Imported, Master
 from grader.notebook.markers import seed_lines
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
+from grader.report.points import Points, tidy, total
 from grader.sandbox.program import Program
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
@@ -35,11 +46,34 @@ class Assignment:
     folder: Path
     name: str
     settings: Settings
-    exercises: Sequence[Exercise]
+    questions: Sequence[Question]
+    """The questions that checks decide, in the order of a report."""
     written: Sequence[Written]
     manifest: Manifest
     recording: Recording | None
     """Present in a release, which has no solution."""
+    imported: Imported | None = None
+    """Present in an assignment that was written for nbgrader or Otter."""
+    file: Path | None = None
+    """The master notebook or zip in `folder`, where that is the assignment."""
+
+    @property
+    def path(self) -> Path:
+        """What `load_assignment` takes."""
+        return self.file or self.folder
+
+    @property
+    def exercises(self) -> list[Exercise]:
+        """The questions that are checked on cases."""
+        return [question for question in self.questions if isinstance(question, Exercise)]
+
+    @property
+    def masters(self) -> list[Master]:
+        return self.imported.masters if self.imported else []
+
+    @property
+    def has_solution(self) -> bool:
+        return self.solution is not None or any(master.solution for master in self.masters)
 
     @property
     def handout(self) -> Path | None:
@@ -53,39 +87,52 @@ class Assignment:
     def data(self) -> Sequence[Path]:
         return self.manifest.data
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return [exercise.id for exercise in self.exercises]
+        """The names that answers define."""
+        tested = [name for master in self.masters for name in tested_names(master)]
+        return list(dict.fromkeys([*(exercise.id for exercise in self.exercises), *tested]))
 
     @property
-    def points(self) -> int:
+    def points(self) -> Points:
         """The points that the checks can give. Written questions come on top."""
-        return sum(exercise.points for exercise in self.exercises)
+        return total(question.points for question in self.questions)
 
     @property
-    def unseen_points(self) -> int:
+    def unseen_points(self) -> Points:
         """The points that the real grading gives for checks which this release does not hold."""
-        return sum(map(self.unseen_in, self.recording.points)) if self.recording else 0
+        return total(map(self.unseen_in, self.recording.points)) if self.recording else 0
 
-    def unseen_in(self, name: str) -> int:
-        seen = sum(exercise.points for exercise in self.exercises if exercise.id == name)
-        return self.recording.points.get(name, seen) - seen if self.recording else 0
+    def unseen_in(self, name: str) -> Points:
+        seen = total(question.points for question in self.questions if question.id == name)
+        return tidy(self.recording.points.get(name, seen) - seen) if self.recording else 0
 
     @property
     def private(self) -> list[Path]:
         """The paths that no notebook may read."""
-        files = [self.solution, self.folder / f"{CHECKS}.py", self.folder / SETTINGS_FILE]
+        masters = [self.folder / master.file for master in self.masters if master.file]
+        files = [
+            self.file,
+            *masters,
+            self.solution,
+            self.folder / f"{CHECKS}.py",
+            self.folder / SETTINGS_FILE,
+        ]
         return [self.folder, *(file for file in files if file is not None)]
 
     @cached_property
     def data_files(self) -> dict[str, bytes]:
-        return self.manifest.read(self.data)
+        imported = self.imported.data if self.imported else {}
+        files = {**imported, **self.manifest.read(self.data)}
+        unlisted = map(self.manifest.name, [*self.manifest.starters, *self.manifest.private_data])
+        return {name: files[name] for name in sorted(files.keys() - unlisted)}
 
     @cached_property
     def starter_files(self) -> dict[str, bytes]:
         """The starter files as students get them. In a release they have been cut already."""
         read = Path.read_bytes if self.recording else without_solutions
-        return {self.manifest.name(path): read(path) for path in self.manifest.starters}
+        own = {self.manifest.name(path): read(path) for path in self.manifest.starters}
+        return {**(self.imported.starters if self.imported else {}), **own}
 
     @cached_property
     def setup(self) -> str:
@@ -99,14 +146,28 @@ class Assignment:
 
     def solution_cells(self) -> list[Cell]:
         """The solution as it runs, which is seeded in the same way as a student's notebook."""
-        assert self.solution is not None
+        if self.solution is None:
+            homes = dict.fromkeys(self.home_of(exercise).file for exercise in self.exercises)
+            solved = [m.solution for m in self.masters if m.solution and m.file in homes]
+            return [cell for notebook in solved for cell in notebook.cells]
         cells = _read_notebook(self.solution)
         return [_without_seeds(cell) for cell in cells] if self._lifted_seeds else cells
+
+    def home_of(self, question: Question) -> Master:
+        """The notebook of an nbgrader or Otter assignment in which `question` is answered."""
+        for master in self.masters:
+            if any(tested.id == question.id for tested in master.questions):
+                return master
+        return max(self.masters, key=lambda master: question.id in defined_names(master))
 
     def solution_files(self) -> dict[str, bytes]:
         """The files beside the solution: all data, the uncut starters, and the folder's modules."""
         manifest = self.manifest
-        paths = [*modules_in(self.folder), *manifest.private_data, *manifest.starters]
+        paths = [
+            *([] if self.imported else modules_in(self.folder)),
+            *manifest.private_data,
+            *manifest.starters,
+        ]
         return {**manifest.read(paths), **self.data_files}
 
     def program(
@@ -127,12 +188,13 @@ class Assignment:
             contents |= dict.fromkeys([beside, *(path for path in above if path in files)], content)
         return Program(cells, contents, folder, self.setup, self.seeding)
 
-    def select(self, names: Sequence[str]) -> list[Exercise]:
-        for name in names:
-            if name not in self.names:
-                advice = did_you_mean(name, self.names) or f" It has {', '.join(self.names)}."
-                raise UsageError(f"{self.name} has no exercise `{name}`.{advice}")
-        return [exercise for exercise in self.exercises if exercise.id in names]
+    def select(self, ids: Sequence[str]) -> list[Question]:
+        known = [question.id for question in self.questions]
+        for id in ids:
+            if id not in known:
+                advice = did_you_mean(id, known) or f" It has {', '.join(known)}."
+                raise UsageError(f"{self.name} has no exercise `{id}`.{advice}")
+        return [question for question in self.questions if question.id in ids]
 
     @cached_property
     def _lifted_seeds(self) -> list[str]:
@@ -164,29 +226,39 @@ def _without_seeds(cell: Cell) -> Cell:
     return replace(cell, source="\n".join(lines))
 
 
-def load_assignment(folder: Path) -> Assignment:
-    settings = read_settings(folder)
+def load_assignment(path: Path) -> Assignment:
+    """The assignment in the folder `path`, or the master notebook or autograder zip `path`."""
+    folder, file = (path.parent, path) if path.is_file() else (path, None)
+    settings = read_settings(folder) if (folder / SETTINGS_FILE).is_file() else Settings()
     _require_libraries(settings.libraries)
-    recording = read_recording(folder)
-    collected = _run_checks(folder, is_release=recording is not None)
-    ids = [e.id for e in collected.exercises] + [question.id for question in collected.written]
+    recording = None if file else read_recording(folder)
+    imported = read_imported(path, settings)
+    collected = Collected()
+    if imported is None or has_checks(folder):
+        collected = _run_checks(folder, is_release=recording is not None)
+    exercises = collected.exercises
+    manual = [q for master in imported.masters for q in master.manual] if imported else []
+    written = [*(Written(q.id, points=q.points) for q in manual), *collected.written]
+    questions = merged(questions_of(imported) if imported else [], exercises)
     where = folder / f"{CHECKS}.py"
-    if not collected.exercises:
+    if not (questions or manual):
         raise UsageError(f'{where} declares no exercise. Add one: `Exercise("square(x)", ...)`.')
+    ids = [question.id for question in questions] + [question.id for question in written]
     if twice := [name for name, count in Counter(ids).items() if count > 1]:
         raise UsageError(f"{where} declares `{twice[0]}` twice. Keep one, with all its checks.")
 
-    names = [exercise.id for exercise in collected.exercises]
-    manifest = Manifest(folder, settings, names, is_release=recording is not None)
+    names = [exercise.id for exercise in exercises]
+    manifest = Manifest(folder, settings, names, recording is not None, imported is not None)
     if recording:
-        _drop_unrecorded(collected.exercises, recording)
+        _drop_unrecorded(exercises, recording)
     else:
-        _require_gradable(collected.exercises, manifest.solution, where)
+        is_solved = imported is not None and any(master.solution for master in imported.masters)
+        _require_gradable(exercises, is_solved or manifest.solution is not None, where)
     if manifest.setup and manifest.setup.suffix != ".py":
         raise UsageError(f"{folder / SETTINGS_FILE}: `setup` should name a .py file.")
-    name = settings.name or folder.name
+    name = settings.name or (imported.name if imported else folder.name)
     return Assignment(
-        folder, name, settings, collected.exercises, collected.written, manifest, recording
+        folder, name, settings, questions, written, manifest, recording, imported, file
     )
 
 
@@ -196,11 +268,11 @@ def _drop_unrecorded(exercises: Sequence[Exercise], recording: Recording) -> Non
         exercise.checks = [c for c in exercise.checks if not c.needs_solution or c.name in recorded]
 
 
-def _require_gradable(exercises: Sequence[Exercise], solution: Path | None, where: Path) -> None:
+def _require_gradable(exercises: Sequence[Exercise], has_solution: bool, where: Path) -> None:
     for exercise in exercises:
         if not exercise.checks:
             raise UsageError(f"{where}: `{exercise.id}` has no check. Add `.matches_solution()`.")
-        if solution is None and any(check.needs_solution for check in exercise.checks):
+        if not has_solution and any(check.needs_solution for check in exercise.checks):
             raise UsageError(
                 f"{where}: `{exercise.id}` is compared with the solution, but there is none. Add"
                 f" solution.py or solution.ipynb, or name another file in {SETTINGS_FILE}."

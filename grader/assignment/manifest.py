@@ -28,11 +28,19 @@ class Manifest:
     """
 
     def __init__(
-        self, folder: Path, settings: Settings, exercises: Sequence[str], is_release: bool
+        self,
+        folder: Path,
+        settings: Settings,
+        exercises: Sequence[str],
+        is_release: bool,
+        is_imported: bool = False,
     ) -> None:
         self.folder = folder
+        self._is_imported = is_imported
         self.solution = None
-        if not is_release:
+        if is_imported:  # its notebooks are masters, which are neither solution nor handout
+            self.solution = self._named("solution", settings.solution)
+        elif not is_release:
             self.solution = self._named("solution", settings.solution) or self._default_solution()
         self.handout = self._named("handout", settings.handout)
         self.setup = self._named("setup", settings.setup)
@@ -43,7 +51,7 @@ class Manifest:
         data = self._listed("data", settings.data) - private - starters
         self.private_data = sorted(private)
         """The files that the solution finds beside it, and a student's notebook does not."""
-        self.notebooks = self._notebooks_beside({*private, *starters, *data})
+        self.notebooks = [] if is_imported else self._notebooks_beside({*private, *starters, *data})
         """The notebooks that could be the handout."""
         if self.handout is None and len(self.notebooks) == 1:
             self.handout = self.notebooks[0]
@@ -100,6 +108,8 @@ class Manifest:
 
         `ignore` names submissions, and other files that the caller keeps in the folder.
         """
+        if self._is_imported:  # a master may lie in any folder, and names its own files
+            return self.listed()
         rest = (
             path
             for path in self._finder.files_in(self.folder)

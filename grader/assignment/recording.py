@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from grader.errors import UsageError
 from grader.protocol.messages import Packed
+from grader.report.points import Points
 from grader.values.codec import unpack
 from grader.values.compare import Expected
 from grader.values.tolerance import Noise
@@ -40,7 +41,7 @@ class Recording(Struct):
     format: Literal[1, 2]
     """In format 1 no noise was recorded, and no case was drawn at full precision."""
     seed: int
-    points: dict[str, int]
+    points: dict[str, Points]
     """Each exercise's points in the real grading, with the checks that the release lacks."""
     samples: dict[str, dict[str, list[Sample]]]
     """The samples by exercise and check."""

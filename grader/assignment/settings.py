@@ -53,7 +53,7 @@ def bundled() -> list[Path]:
 
 
 def find_assignment(name: str) -> Path:
-    """The folder that `name` means. A folder of the user's wins over a bundled name."""
+    """The folder, master notebook or zip that `name` means. The user's wins over a bundled name."""
     path = Path(name)
     if path.name == SETTINGS_FILE:
         path = path.parent
@@ -62,6 +62,15 @@ def find_assignment(name: str) -> Path:
     by_name = {folder.name: folder for folder in bundled()}
     if name in by_name:
         return by_name[name]
+    if path.exists():
+        from grader.formats.readers import FORMATS
+
+        if any(module.is_source(path) for module in FORMATS.values()):
+            return path.resolve()
+    if path.is_file():
+        raise UsageError(
+            f"{name} is no assignment: it has no nbgrader cells, and no Otter questions or tests."
+        )
     if path.is_dir():
         raise UsageError(f"{name} has no {SETTINGS_FILE}. `grade new FOLDER` starts an assignment.")
     raise UsageError(

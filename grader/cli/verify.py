@@ -35,7 +35,7 @@ def command(
         from grader.workers.job import Job, make_judge
 
         loaded = load_assignment(find_assignment(assignment))
-        job = Job(loaded.folder, seed or 0, only, confinement="if possible")
+        job = Job(loaded.path, seed or 0, only, confinement="if possible")
         judge = make_judge(job, loaded, launcher)
         found = audit(job, judge, seeds, jobs or default_jobs(loaded.settings.limits))
     click.echo(render(loaded.name, found))

@@ -6,6 +6,7 @@ from grader.course.info import AssignmentInfo
 from grader.course.lateness import Receipt, late_penalty, lateness_of
 from grader.course.marks import WHOLE, Marks, Override
 from grader.report.model import ExerciseResult, Final, Mark, Report
+from grader.report.points import tidy
 
 
 def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Marks) -> Report:
@@ -13,19 +14,20 @@ def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Mark
     student = report.student
     whole = marks.override(student, WHOLE)
     lateness = lateness_of(receipt, info.deadline, whole.extension, whole.days_late)
+    blank = {answer.id for answer in report.written if answer.blank}
     every = [
         *(
             _mark(e.id, earned_in(e), e.max_score, marks.override(student, e.id), written=False)
             for e in report.exercises
         ),
         *(
-            _mark(id, None, points, marks.override(student, id), written=True)
+            _mark(id, 0 if id in blank else None, points, marks.override(student, id), written=True)
             for id, points in info.written.items()
         ),
     ]
     final = Final(
         score=None,
-        max_score=_tidy(sum(mark.max_score for mark in every)),
+        max_score=_rounded(sum(mark.max_score for mark in every)),
         comment=whole.comment,
         unmarked=[mark.id for mark in every if mark.score is None],
         marks=[m for m in every if m.written or m.manual or m.comment or m.weight != 1],
@@ -37,28 +39,30 @@ def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Mark
         has_score = all(mark.written or mark.score is not None for mark in every)
 
     if whole.points is not None:
-        final.score, final.manual, final.unmarked = _tidy(whole.points), True, []
+        final.score, final.manual, final.unmarked = _rounded(whole.points), True, []
     elif has_score:
         earned = sum(mark.score or 0 for mark in every)
         penalty = late_penalty(lateness, info.deadline, final.max_score)
-        final.late_penalty = _tidy(min(penalty, earned))
-        final.score = _tidy(earned - final.late_penalty)
+        final.late_penalty = _rounded(min(penalty, earned))
+        final.score = _rounded(earned - final.late_penalty)
     return replace(report, name=receipt.name, lateness=lateness, final=final)
 
 
-def earned_in(exercise: ExerciseResult) -> int | None:
+def earned_in(exercise: ExerciseResult) -> float | None:
     """An exercise's automatic score, or None if one of its checks broke down."""
     is_known = all(check.status != "grader_error" for check in exercise.checks)
     return exercise.score if is_known else None
 
 
-def _mark(id: str, earned: int | None, maximum: int, override: Override, *, written: bool) -> Mark:
-    weight = 1 if override.weight is None else _tidy(override.weight)
+def _mark(
+    id: str, earned: float | None, maximum: float, override: Override, *, written: bool
+) -> Mark:
+    weight = 1 if override.weight is None else _rounded(override.weight)
     points = earned if override.points is None else override.points
     return Mark(
         id=id,
-        score=None if points is None and weight else _tidy((points or 0) * weight),
-        max_score=_tidy(maximum * weight),
+        score=None if points is None and weight else _rounded((points or 0) * weight),
+        max_score=_rounded(maximum * weight),
         written=written,
         manual=override.points is not None,
         weight=weight,
@@ -66,7 +70,5 @@ def _mark(id: str, earned: int | None, maximum: int, override: Override, *, writ
     )
 
 
-def _tidy(points: float) -> float:
-    """Points without floating-point noise: 7 and not 7.0, 0.3 and not 0.30000000000000004."""
-    points = round(points, 4)
-    return int(points) if points == int(points) else points
+def _rounded(points: float) -> float:
+    return tidy(round(points, 4))

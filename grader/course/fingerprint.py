@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.assignment.load import Assignment
+from grader.grading import shortcuts
 from grader.sandbox.launcher import PACKAGE, library_folders
 from grader.sandbox.policy import default_sandbox
 
@@ -28,6 +29,7 @@ def setup_fingerprint(
     outside = [*manifest.external, *_local_modules(assignment.folder)]
     contents = _digests([*files.values(), *named, *outside])
     parts = [assignment.name, settings, list(files), contents, seed, environment]
+    parts += [assignment.imported] if assignment.imported else []
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 
 
@@ -47,8 +49,15 @@ def environment(confined: bool) -> list[str]:
         if name.endswith((".dist-info", ".egg-info"))
     ]
     sandbox = default_sandbox() if confined else "none"
+    switch = [] if shortcuts.are_on() else ["no shortcuts"]
     python = f"Python {platform.python_version()} on {sys.platform} {platform.machine()}"
-    return [f"grade {code.hexdigest()[:12]}", python, f"sandbox {sandbox}", *sorted(packages)]
+    return [
+        f"grade {code.hexdigest()[:12]}",
+        python,
+        f"sandbox {sandbox}",
+        *switch,
+        *sorted(packages),
+    ]
 
 
 def _local_modules(folder: Path) -> list[Path]:

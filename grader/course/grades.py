@@ -10,6 +10,7 @@ from grader.course.info import AssignmentInfo
 from grader.course.results import Results
 from grader.gradebook.table import write_table
 from grader.report.model import Final, Lateness, Report, ReportStatus
+from grader.report.points import Points
 
 GRADES_FILE = "grades.csv"
 _COLUMNS = (
@@ -24,9 +25,9 @@ class Standing(Struct, frozen=True, kw_only=True):
     student: str
     name: str | None
     status: ReportStatus
-    score: int | None
+    score: Points | None
     """The automatic score. None unless graded, as an unreadable file's 0 would look earned."""
-    max_score: int
+    max_score: Points
     final: Final
     points: dict[str, float | None]
     lateness: Lateness | None

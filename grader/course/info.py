@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from grader.assignment.deadline import Deadline
+from grader.report.points import Points
 
 if TYPE_CHECKING:
     from grader.assignment.load import Assignment
@@ -16,9 +17,9 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
     name: str
     title: str
     seed: int
-    exercises: dict[str, int]
+    exercises: dict[str, Points]
     """Each exercise's points, in order."""
-    written: dict[str, int]
+    written: dict[str, Points]
     """Each written question's points, in order."""
     deadline: Deadline | None
     notebook_bytes: int
@@ -36,7 +37,7 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
             name=assignment.name,
             title=assignment.settings.title,
             seed=seed,
-            exercises={exercise.id: exercise.points for exercise in assignment.exercises},
+            exercises={question.id: question.points for question in assignment.questions},
             written={question.id: question.points for question in assignment.written},
             deadline=assignment.settings.deadline,
             notebook_bytes=assignment.settings.limits.notebook_bytes,
@@ -44,7 +45,7 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
         )
 
     @property
-    def questions(self) -> dict[str, int]:
+    def questions(self) -> dict[str, Points]:
         return self.exercises | self.written
 
 

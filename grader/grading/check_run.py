@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.assignment.checks import Check
+from grader.assignment.checks import CaseCheck
 from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
 from grader.grading.plan import Case
 from grader.grading.proxy import Function, NotebookProxy
@@ -31,7 +31,7 @@ def limited(key: str, limits: Limits) -> Iterator[None]:
         yield
 
 
-def observe(proxy: NotebookProxy, check: Check, case: Case) -> Any:
+def observe(proxy: NotebookProxy, check: CaseCheck, case: Case) -> Any:
     """What the check's function returns on one case. Its calls are left in the proxy's steps."""
     signature, finite = check.signature, not check.allows_nan
     proxy.steps = []
@@ -47,7 +47,7 @@ def observe(proxy: NotebookProxy, check: Check, case: Case) -> Any:
 class CheckRun:
     """One check's way through its cases. After a failure it shows where that happened."""
 
-    def __init__(self, proxy: NotebookProxy, check: Check, cases: Sequence[Case]) -> None:
+    def __init__(self, proxy: NotebookProxy, check: CaseCheck, cases: Sequence[Case]) -> None:
         self.proxy, self.check, self.cases = proxy, check, cases
         self.position = 0
         self.tested = 0

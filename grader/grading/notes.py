@@ -25,9 +25,9 @@ class Outline:
 
     def __init__(self, cells: Sequence[Cell], outcomes: Mapping[int, CellOutcome]) -> None:
         self._cells = cells
-        self._outcomes = outcomes
+        self._outcomes = {number: o for number, o in outcomes.items() if number > 0}
         self._binders: dict[str, list[int]] = defaultdict(list)
-        for number, outcome in outcomes.items():
+        for number, outcome in self._outcomes.items():
             names = outcome.done.binds if outcome.done else []
             # A cell that did not parse, or took its process with it, is known only as text.
             scanned = (d.name for d in scan_definitions(cells[number - 1].source) if d.keyword)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.assignment.checks import Check, Inputs
+from grader.assignment.checks import CaseCheck, Inputs
 from grader.assignment.exercise import Exercise, require_values
 from grader.assignment.load import Assignment, locate
 from grader.assignment.recording import Recording
@@ -33,7 +33,7 @@ class Case:
     """The size of the largest float input, or 0 if there is none."""
     call: m.Call | None
     """The default call, `name(*values)`, which most checks make."""
-    expected: dict[Check, Expected] = field(default_factory=dict)
+    expected: dict[CaseCheck, Expected] = field(default_factory=dict)
     """What the solution gave, for each check that compares with it and accepts this case."""
 
     @classmethod
@@ -44,7 +44,7 @@ class Case:
                 value.flags.writeable = False  # every student and check gets this same array
         return cls(values, input_size(values), _default_call(values, signature))
 
-    def arguments(self, check: Check) -> dict[str, Any]:
+    def arguments(self, check: CaseCheck) -> dict[str, Any]:
         return {name: own_copy(self.values[name]) for name in check.parameters}
 
 
@@ -71,7 +71,7 @@ def _default_call(values: Mapping[str, Any], signature: Signature) -> m.Call | N
 class Group:
     """Checks that share their cases."""
 
-    checks: list[Check]
+    checks: list[CaseCheck]
     cases: list[Case]
     drawn: Drawn
 
@@ -82,7 +82,7 @@ class Plan:
     groups: list[Group]
 
     @cached_property
-    def cases(self) -> dict[Check, list[Case]]:
+    def cases(self) -> dict[CaseCheck, list[Case]]:
         """Each check's cases, in the order in which the checks run."""
         return {check: group.cases for group in self.groups for check in group.checks}
 
@@ -90,9 +90,9 @@ class Plan:
 def draw_plan(assignment: Assignment, exercise: Exercise, seed: int) -> Plan:
     """The exercise's cases. Where a solution is present, expected values are still to come."""
     recording = assignment.recording
-    sharing: dict[Inputs, list[Check]] = {}
+    sharing: dict[Inputs, list[CaseCheck]] = {}
     recorded = []
-    for check in exercise.checks:
+    for check in exercise.case_checks:
         if recording and check.needs_solution:
             recorded.append(_recorded_group(assignment, exercise, check, recording))
         else:
@@ -109,7 +109,11 @@ def draw_plan(assignment: Assignment, exercise: Exercise, seed: int) -> Plan:
 
 
 def _draw(
-    assignment: Assignment, exercise: Exercise, checks: list[Check], seed: int, probing: bool = True
+    assignment: Assignment,
+    exercise: Exercise,
+    checks: list[CaseCheck],
+    seed: int,
+    probing: bool = True,
 ) -> Drawn:
     inputs = checks[0].inputs
     owner = "" if inputs is exercise.inputs else checks[0].name
@@ -135,7 +139,7 @@ def _require_passable(signature: Signature, values: Mapping[str, Any]) -> None:
 
 
 def _recorded_group(
-    assignment: Assignment, exercise: Exercise, check: Check, recording: Recording
+    assignment: Assignment, exercise: Exercise, check: CaseCheck, recording: Recording
 ) -> Group:
     cases = []
     redrawn = None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from grader.assignment.checks import Check
+from grader.assignment.checks import Check, InProcessCheck, Question
 from grader.assignment.exercise import Exercise
 from grader.grading.counterexample import MAX_LENGTH
 from grader.grading.plan import Plan
@@ -12,7 +12,8 @@ from grader.grading.solution import Plans
 from grader.grading.text import plain
 from grader.grading.trial import GradingContext, Trial
 from grader.grading.verdict import MISFIT, Verdict
-from grader.report.model import CheckResult, ExerciseResult
+from grader.report.model import CheckResult, CheckStatus, ExerciseResult
+from grader.report.points import tidy, total
 
 Verdicts = Mapping[Check, Verdict]
 
@@ -31,24 +32,33 @@ class Scorer:
         self._own: dict[Exercise, Verdicts] = {}
         self._trials: dict[Exercise, Trial] = {}
 
-    def score(self, exercise: Exercise) -> ExerciseResult:
-        verdicts = self._unaided(exercise)
+    def score(self, question: Question, tested: Verdicts | None = None) -> ExerciseResult:
+        """The result of `question`. `tested` has the verdicts of its tests among the cells."""
+        verdicts: Verdicts = {}
         note, followed = None, list[str]()
-        if _is_wrong(verdicts) and any(v.status != "missing" for v in verdicts.values()):
-            earlier = dict.fromkeys(_foundations(exercise))
-            if failed := [other for other in earlier if _is_wrong(self._unaided(other))]:
-                verdicts, note, followed = self._follow_through(exercise, failed, verdicts)
+        if isinstance(question, Exercise):
+            verdicts, note, followed = self._try(question)
+        verdicts = _gated({**(tested or {}), **verdicts})
         self.verdicts |= verdicts
-        checks = [_result(check, verdicts[check]) for check in exercise.checks]
+        checks = [_result(check, verdicts[check]) for check in question.checks]
         return ExerciseResult(
-            id=exercise.id,
-            score=sum(check.score for check in checks),
-            max_score=exercise.points,
-            cell=self._context.outline.cell_of(exercise.id),
+            id=question.id,
+            score=total(check.score for check in checks),
+            max_score=question.points,
+            cell=self._context.outline.cell_of(question.id),
             note=note,
             follows=followed,
             checks=checks,
         )
+
+    def _try(self, exercise: Exercise) -> tuple[Verdicts, str | None, list[str]]:
+        """The verdicts that count, a note on follow-through, and the exercises that it names."""
+        verdicts = self._unaided(exercise)
+        if _is_wrong(verdicts) and any(v.status != "missing" for v in verdicts.values()):
+            earlier = dict.fromkeys(_foundations(exercise))
+            if failed := [other for other in earlier if _is_wrong(self._unaided(other))]:
+                return self._follow_through(exercise, failed, verdicts)
+        return verdicts, None, []
 
     def _plan(self, exercise: Exercise) -> Plan:
         return self._plans.get(exercise, self._context.solution)
@@ -56,13 +66,12 @@ class Scorer:
     def _unaided(self, exercise: Exercise) -> Verdicts:
         if exercise not in self._own:
             self._trials[exercise] = trial = Trial(self._context, self._plan(exercise))
-            self._own[exercise] = _gated(trial.run()) if exercise.checks else {}
+            self._own[exercise] = trial.run() if exercise.case_checks else {}
         return self._own[exercise]
 
     def _follow_through(
         self, exercise: Exercise, failed: list[Exercise], own: Verdicts
     ) -> tuple[Verdicts, str | None, list[str]]:
-        """The verdicts that count, a note for the student, and the exercises that it names."""
         if not self._can_stand_in:
             note = (
                 f"This builds on `{failed[0].id}`, which also failed: fix that one first; the final"
@@ -73,13 +82,19 @@ class Scorer:
         if not stand_ins:
             return own, None, []
         trial = Trial(self._context, self._plan(exercise), stand_ins)
-        aided = _gated(trial.run())
+        aided = trial.run()
         is_sound = all(verdict.status != "grader_error" for verdict in aided.values())
         if not trial.used_stand_ins or not is_sound or _score(aided) < _score(own):
             return own, None, []
         names = " and ".join(f"`{name}`" for name in trial.used_stand_ins)
         note = f"Follow-through: graded with a correct {names} in place of yours."
         return aided, note, list(trial.used_stand_ins)
+
+
+def unscored(question: Question, status: CheckStatus, message: str) -> ExerciseResult:
+    """The result of a question whose checks were not run."""
+    checks = [_result(check, Verdict(status, message)) for check in question.checks]
+    return ExerciseResult(id=question.id, score=0, max_score=question.points, checks=checks)
 
 
 def _foundations(exercise: Exercise) -> Iterator[Exercise]:
@@ -92,8 +107,8 @@ def _is_wrong(verdicts: Verdicts) -> bool:
     return any(verdict.status not in ("passed", "grader_error") for verdict in verdicts.values())
 
 
-def _score(verdicts: Verdicts) -> int:
-    return sum(check.points for check, verdict in verdicts.items() if verdict.status == "passed")
+def _score(verdicts: Verdicts) -> float:
+    return total(check.points for check, verdict in _gated(verdicts).items() if verdict.is_pass())
 
 
 def _gated(verdicts: Verdicts) -> Verdicts:
@@ -103,7 +118,9 @@ def _gated(verdicts: Verdicts) -> Verdicts:
         return verdicts
     message = f"This holds, and will count once `{unmet[0].name}` passes."
     return {
-        check: replace(verdict, status="skipped", message=message) if verdict.is_pass() else verdict
+        check: replace(verdict, status="skipped", message=message)
+        if verdict.is_pass()
+        else replace(verdict, points=0)
         for check, verdict in verdicts.items()
     }
 
@@ -113,9 +130,10 @@ def _result(check: Check, verdict: Verdict) -> CheckResult:
         name=check.name,
         claim=check.claim,
         status=verdict.status,
-        score=check.points if verdict.status == "passed" else 0,
+        score=check.points if verdict.is_pass() else tidy(verdict.points),
         max_score=check.points,
         hidden=check.hidden,
+        in_process=isinstance(check, InProcessCheck),
         message=verdict.message and plain(verdict.message),
         counterexample=verdict.counterexample and plain(verdict.counterexample, MAX_LENGTH),
         hint=check.hint if verdict.status == "failed" and verdict.symptom != MISFIT else None,

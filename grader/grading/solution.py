@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
-from grader.assignment.checks import Check
+from grader.assignment.checks import CaseCheck
 from grader.assignment.exercise import Exercise
 from grader.assignment.load import Assignment, locate
 from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
@@ -42,7 +42,7 @@ class Solution(ExitStack):
 
     @property
     def is_present(self) -> bool:
-        return self._assignment.solution is not None
+        return self._assignment.has_solution
 
     @property
     def _session(self) -> Session:
@@ -60,7 +60,7 @@ class Solution(ExitStack):
         with session.shared(1) if is_stateless else session.fresh() as client:
             yield NotebookProxy(client)
 
-    def passes(self, check: Check, cases: Sequence[Case]) -> bool:
+    def passes(self, check: CaseCheck, cases: Sequence[Case]) -> bool:
         """Whether `check` uses the solution's answer on some of `cases`, and holds on all."""
 
         def task(client: Client) -> bool:
@@ -95,7 +95,7 @@ class Solution(ExitStack):
         except (Exception, Fault, Overrun) as error:
             raise UsageError(self._why(plan, error)) from error
 
-    def _observe(self, check: Check, cases: Sequence[Case], client: Client) -> dict[Case, Any]:
+    def _observe(self, check: CaseCheck, cases: Sequence[Case], client: Client) -> dict[Case, Any]:
         proxy, expected = NotebookProxy(client), {}
         with limited(f"solution/{check.signature.name}/{check.name}", self._limits):
             for case in cases:
@@ -106,7 +106,7 @@ class Solution(ExitStack):
             raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
         return expected
 
-    def _rerun(self, check: Check, inputs: Sequence[Values]) -> dict[int, Any]:
+    def _rerun(self, check: CaseCheck, inputs: Sequence[Values]) -> dict[int, Any]:
         """The solution's results on nudged `inputs`, by position, where it gives one."""
         cases = [Case.of(dict(values), check.signature) for values in inputs]
 
@@ -135,7 +135,8 @@ class Solution(ExitStack):
         elif isinstance(error, AnswerRaised):
             outline = Outline(assignment.solution_cells(), self._session.outcomes)
             cause = " ".join([outline.explain(error.raised), *outline.notes([])[:1]])
-        return f"{assignment.solution}: `{plan.exercise.id}` gives nothing to compare with. {cause}"
+        file = assignment.solution or assignment.path
+        return f"{file}: `{plan.exercise.id}` gives nothing to compare with. {cause}"
 
 
 class Plans:
@@ -144,11 +145,11 @@ class Plans:
     def __init__(self, assignment: Assignment, seed: int) -> None:
         self.assignment = assignment
         self.seed = seed
-        self._made: dict[Exercise, Plan] = {}
+        self._made: dict[str, Plan] = {}
 
     def get(self, exercise: Exercise, solution: Solution) -> Plan:
-        if exercise not in self._made:
+        if exercise.id not in self._made:
             plan = draw_plan(self.assignment, exercise, self.seed)
             solution.fill_in(plan)
-            self._made[exercise] = plan
-        return self._made[exercise]
+            self._made[exercise.id] = plan
+        return self._made[exercise.id]

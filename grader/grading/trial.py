@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
-from grader.assignment.checks import Check
+from grader.assignment.checks import CaseCheck, Check
 from grader.assignment.load import Assignment
 from grader.grading.check_run import CheckRun, check_seconds
 from grader.grading.notes import Outline
@@ -66,7 +66,7 @@ class Trial:
             star_imports = context.outline.star_imports_after(exercise.id)
             self._shortcuts = shortcuts = Shortcuts(context.notebook, exercise.id, star_imports)
             if absence := self._diagnosis.of_absence(shortcuts.definition):
-                return dict.fromkeys(exercise.checks, absence)
+                return dict.fromkeys(exercise.case_checks, absence)
             for check, cases in self._plan.cases.items():
                 self._current = None
                 if self._stand_ins:
@@ -77,20 +77,20 @@ class Trial:
                 verdicts[check] = verdict
                 if verdict.is_overrun:
                     context.notebook.spent += check_seconds(self._limits)
-                    return dict.fromkeys(exercise.checks, verdict) | verdicts
+                    return dict.fromkeys(exercise.case_checks, verdict) | verdicts
         except Fault as fault:
             verdict = self._diagnosis.of_fault(fault, self._current)
-            return dict.fromkeys(exercise.checks, verdict) | verdicts
+            return dict.fromkeys(exercise.case_checks, verdict) | verdicts
         return self._diagnosis.with_common_cause(shortcuts.definition, verdicts)
 
     def may_reach(self, name: str) -> bool:
         """Whether the answer that was tried could call the notebook's function `name`."""
         return self._shortcuts is None or self._shortcuts.may_reach(name)
 
-    def _try(self, check: Check, client: Client) -> Verdict:
+    def _try(self, check: CaseCheck, client: Client) -> Verdict:
         return self._verdict(check, NotebookProxy(client, self._context.records))
 
-    def _try_with_stand_ins(self, check: Check, client: Client) -> Verdict:
+    def _try_with_stand_ins(self, check: CaseCheck, client: Client) -> Verdict:
         proxy = NotebookProxy(client)
         with self._context.solution.connect(self._stand_ins) as solution:
             for name in self._stand_ins:
@@ -109,7 +109,7 @@ class Trial:
 
         return relay
 
-    def _verdict(self, check: Check, proxy: NotebookProxy) -> Verdict:
+    def _verdict(self, check: CaseCheck, proxy: NotebookProxy) -> Verdict:
         self._current = run = CheckRun(proxy, check, self._plan.cases[check])
         key = "/".join([self._context.label, self._plan.exercise.id, check.name, *self._stand_ins])
         try:

@@ -26,7 +26,7 @@ from grader.values.compare import show
 from grader.values.shapes import Mismatch, kind_of
 
 MISFIT = "changed the signature"
-_UNWRITTEN = "left it unwritten"
+UNWRITTEN = "left it unwritten"
 _BAD_VALUE = (
     *(TypeError, ValueError, LookupError, AttributeError),
     *(ArithmeticError, MemoryError, RecursionError),
@@ -41,6 +41,8 @@ class Verdict(Struct, frozen=True):
     raised: m.Raised | None = None
     cause: str | None = None
     """The cause of a grader error, for the instructor alone: it may quote a hidden check."""
+    points: float = 0
+    """The partial credit that a test gave, though it did not pass."""
     is_overrun: bool = False
     """The check's own code passed a limit."""
     tested: int = 0
@@ -82,7 +84,9 @@ class Diagnosis:
         if isinstance(error, FaultyCheck):
             return grader_error(str(error))
         if isinstance(error, AnswerRaised):
-            return self._raised(error.raised, self._example(run, steps))
+            return of_raised(
+                error.raised, self.outline, self.signature.name, self._example(run, steps)
+            )
         example = self._example(run, steps, f"{error} {run.check.claim}")
         if isinstance(error, Mismatch):
             return Verdict("failed", str(error), error.symptom, example)
@@ -147,7 +151,7 @@ class Diagnosis:
         cause = None
         if is_untouched(name, self.outline, self.assignment):
             message = f"`{name}` is not written yet: it is still as the handout gave it."
-            cause = Verdict("missing", message, _UNWRITTEN, raised=raised)
+            cause = Verdict("missing", message, UNWRITTEN, raised=raised)
         elif reason := misfit(self.signature, found, raised):
             cause = Verdict("failed", reason, MISFIT)
         if cause is None:
@@ -160,18 +164,6 @@ class Diagnosis:
             return without_solution
         return self.solution.passes(run.check, run.cases[: run.position + 1])
 
-    def _raised(self, raised: m.Raised, example: str | None) -> Verdict:
-        if raised.kinds[0] == "NotImplementedError":
-            culprit = raised.function or self.signature.name
-            if culprit.partition(".")[0] == self.signature.name:
-                return _unwritten(culprit)
-            message = f"It calls `{culprit}`, which is not written yet."
-            return Verdict("error", message, f"needed {culprit}")
-        if self.outline.is_knock_on(raised):
-            return Verdict("error", self.outline.explain(raised), "needed a cell that failed")
-        symptom = f"raised {raised.kinds[0]}"
-        return Verdict("error", self.outline.explain(raised), symptom, example, raised)
-
     def _example(self, run: CheckRun, steps: list[Step], said: str = "") -> str | None:
         """The calls, and any other value of the case that is named in what was `said`."""
         names = set(re.findall(r"\w+", said)).difference(self.signature.parameters or ())
@@ -183,5 +175,18 @@ class Diagnosis:
         return counterexample(self.signature, values, steps)
 
 
+def of_raised(raised: m.Raised, outline: Outline, name: str, example: str | None = None) -> Verdict:
+    """The verdict on the answer `name`, which has raised an exception."""
+    if raised.kinds[0] == "NotImplementedError":
+        culprit = raised.function or name
+        if culprit.partition(".")[0] == name:
+            return _unwritten(culprit)
+        message = f"It calls `{culprit}`, which is not written yet."
+        return Verdict("error", message, f"needed {culprit}")
+    if outline.is_knock_on(raised):
+        return Verdict("error", outline.explain(raised), "needed a cell that failed")
+    return Verdict("error", outline.explain(raised), f"raised {raised.kinds[0]}", example, raised)
+
+
 def _unwritten(name: str) -> Verdict:
-    return Verdict("missing", f"`{name}` is not written yet.", _UNWRITTEN)
+    return Verdict("missing", f"`{name}` is not written yet.", UNWRITTEN)

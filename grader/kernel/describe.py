@@ -16,11 +16,16 @@ from grader.kernel.stateless import reach
 from grader.protocol.messages import MAX_NAMES, MAX_TEXT, Definition, Describe, Raised
 
 _PLACEHOLDERS = re.compile(r"^$|NotImplemented")
-_CELL_FILE = re.compile(r"<cell (\d+)>")
+_CELL_FILE = re.compile(r"<cell ([1-9]\d*)>")
 
 
 def cell_file(number: int) -> str:
     return f"<cell {number}>"
+
+
+def is_cell_file(name: str) -> bool:
+    """Whether `name` stands for one of the student's cells. The instructor's count down from 0."""
+    return bool(_CELL_FILE.fullmatch(name))
 
 
 def clip(text: str) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 import numpy.random.bit_generator
 
 import grader
+from grader.kernel import otter_stub
 from grader.kernel.compat import paths
 from grader.protocol.messages import Start
 
@@ -33,6 +34,7 @@ def prepare(start: Start) -> None:
     sys.meta_path.insert(0, _OwnCopyOnly(folder))
     sys.dont_write_bytecode = True
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    otter_stub.install()
     builtins.input = _no_keyboard
     vars(grader).update(check=_nothing, check_notebook=_nothing)
 

@@ -5,7 +5,9 @@ import random
 import socket
 import threading
 from contextlib import suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
+
+from IPython.lib.pretty import pretty
 
 from grader.kernel import environment, forking
 from grader.kernel.namespace import Namespace
@@ -13,6 +15,9 @@ from grader.kernel.shell import Shell
 from grader.protocol import messages as m
 from grader.protocol.channel import Channel, from_judge
 from grader.values.codec import pack
+
+if TYPE_CHECKING:
+    from grader.kernel.notebook_tests import Tester
 
 
 def work(sock: socket.socket, shell: Shell) -> NoReturn:
@@ -51,6 +56,8 @@ def _enter(start: m.Start) -> int | None:
 
 
 class _Kernel:
+    tester: "Tester"
+
     def __init__(self, channel: Channel[m.FromJudge], shell: Shell) -> None:
         self.channel = channel
         self.shell = shell
@@ -70,7 +77,18 @@ class _Kernel:
                     for statement in message.seeding.splitlines():
                         with suppress(Exception):  # its library may not be imported yet
                             exec(statement, self.shell.user_ns)
-                    self.send(self.shell.run(message))
+                    if isinstance(message, m.RunTest):
+                        self.send(self.tester.run(message))
+                    else:
+                        self.send(self.shell.run(message))
+                case m.ExpectTests():
+                    from grader.kernel.notebook_tests import Tester  # few assignments need it
+
+                    self.tester = Tester(self.shell, message.modules)
+                case m.Evaluate():
+                    done, _, result = self.shell.execute(0, message.source)
+                    text = None if result is None else pretty(result)
+                    self.send(done.error or m.Returned(pack(text)))
                 case m.PrepareToFork():
                     forking.stop_idle_threads()
                     self.offsets = forking.file_offsets()

@@ -7,7 +7,9 @@ import selectors
 import signal
 import subprocess
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from inspect import isfunction
 from typing import Any, NoReturn
 
 from IPython.core.compilerop import CachingCompiler
@@ -39,6 +41,8 @@ class Shell(InteractiveShell):
     _remarks: list[str]
     _statements: list[ast.stmt]
     _swallowed: BaseException | None
+    _rewrite: Callable[[ast.Module], ast.Module] | None
+    _own_transformers: list[Any]
     _blank_lines = 0
     _uses_colab = False
     _was_denied = False
@@ -52,34 +56,49 @@ class Shell(InteractiveShell):
         shell.set_hook("show_in_pager", lambda *args, **kwargs: None)
         shell.input_transformers_cleanup.append(_unwrap_time)
         shell.input_transformers_post.append(lambda lines: ["\n"] * shell._blank_lines + lines)
+        shell._own_transformers = list(shell.input_transformers_post)
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             shell.register_magic_function(shell._skip_install, "line", installer)
         return shell
 
     def run(self, cell: RunCell) -> CellDone:
+        return self.execute(cell.number, cell.source)[0]
+
+    def execute(
+        self, number: int, source: str, rewrite: Callable[[ast.Module], ast.Module] | None = None
+    ) -> tuple[CellDone, BaseException | None, object]:
+        """Run a cell, and give its exception and its result too.
+
+        `rewrite` takes the place of the notebook's own transformers of syntax trees.
+        """
+        self._rewrite = rewrite
         self._remarks, self._statements, self._swallowed = [], [], None
-        self._uses_colab, self._was_denied = "colab" in cell.source, False
-        self.compile.file = describe.cell_file(cell.number)
+        self._uses_colab, self._was_denied = "colab" in source, False
+        self.compile.file = describe.cell_file(number)
         # IPython drops leading blank lines, but the student counts them.
-        self._blank_lines = cell.source.count("\n", 0, len(cell.source) - len(cell.source.lstrip()))
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            result = self.run_cell(cell.source)
-        finally:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._blank_lines = source.count("\n", 0, len(source) - len(source.lstrip()))
+        with interruptible():
+            result = self.run_cell(source)
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close("all")  # as the inline backend does
 
         error = result.error_before_exec or result.error_in_exec or self._swallowed
         self._swallowed = None
         names = list(bindings(self._statements))[:MAX_NAMES]
-        return CellDone(
+        done = CellDone(
             None if error is None else describe.exception(error, self.user_ns),
             [describe.clip(name) for name, _ in names],
             [describe.clip(name) for name, is_definition in names if is_definition],
             self._remarks[:5],
             self._was_denied,
         )
+        return done, error, result.result
+
+    def drop_overrides(self) -> None:
+        """Remove what the notebook has put in place of the shell's methods, and of its input."""
+        for name in [name for name in vars(self) if isfunction(getattr(type(self), name, None))]:
+            del vars(self)[name]
+        self.input_transformers_post[:] = self._own_transformers
 
     def transform_cell(self, raw_cell: str) -> str:
         # Looking for magics costs more than running most cells. A single line may be one: `ls`.
@@ -95,6 +114,8 @@ class Shell(InteractiveShell):
         if self._uses_colab:
             node = colab.ImportRewriter().visit(node)
         self._statements += node.body
+        if self._rewrite:
+            return self._rewrite(node)
         return super().transform_ast(node)  # type: ignore[no-untyped-call]
 
     def system(self, cmd: str) -> None:
@@ -141,6 +162,16 @@ class Shell(InteractiveShell):
 
     def _tee(self, channel: str) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()  # IPython would keep every printed line in memory
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """The context in which the judge's Ctrl-C stops code. Elsewhere it is ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _run_command(command: str) -> tuple[int, str]:

@@ -45,10 +45,11 @@ def grade_here(host: Platform, assignment: Assignment, launcher: Launcher, confi
             " holds the notebook, such as one made by `grade release`."
         )
     job = Job(
-        assignment.folder,
+        assignment.path,
         fresh_seed(),
         private=(here, *host.prepare()),
         confinement="required" if confined else "none",
+        public_run=True,
     )
     limit = assignment.settings.limits.notebook_bytes
     # An assignment that is checked out inside the student's folder is no part of their work.

@@ -79,15 +79,17 @@ def reporter_result(report: Report) -> dict[str, Any]:
         _test(f"{e.id}: {check.name}", int(check.score > 0), check.score > 0)
         for e in report.exercises
         for check in e.checks
-        for _ in range(check.max_score)
+        for _ in range(round(check.max_score))
     ]
     is_full = report.exit_status == 0
-    if len(tests) > _MAX_TESTS:
+    # Fractions of a point, and partial credit, cannot be shown that way.
+    totals = (sum(test["score"] for test in tests), len(tests))
+    if not 0 < len(tests) <= _MAX_TESTS or totals != (report.score, report.max_score):
         tests = [_test(report.assignment, report.score, is_full)]
     status = "pass" if is_full else "fail"
     return {"version": 1, "status": status, "max_score": report.max_score, "tests": tests}
 
 
-def _test(name: str, score: int, passed: bool) -> dict[str, Any]:
+def _test(name: str, score: float, passed: bool) -> dict[str, Any]:
     short = name.encode("ascii", "replace").decode()[:100]
     return {"name": short, "status": "pass" if passed else "fail", "score": score, "line_no": 0}

@@ -90,7 +90,9 @@ def publish(report: Report) -> int:
     return 0
 
 
-def _test(name: str, score: int, most: int, lines: list[str], visibility: str) -> dict[str, Any]:
+def _test(
+    name: str, score: float, most: float, lines: list[str], visibility: str
+) -> dict[str, Any]:
     return {
         "name": name,
         "name_format": "text",

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 MAX_TREE = 4 << 20
 MAX_BLOB = 64 << 20
 MAX_TEXT = 500
+MAX_FAILURE = 3000
 MAX_NAMES = 2000
 MAX_BATCH = 200
 NOTEBOOK = 0
@@ -66,6 +67,27 @@ class RunCell(Message):
     source: str
     seeding: str = ""
     """Statements to run first, one a line. Any that fails is passed over."""
+
+
+class ExpectTests(Message):
+    """A notice, before the first cell, that tests will run which rely on these modules."""
+
+    modules: list[str]
+
+
+class RunTest(RunCell):
+    """A request to run an nbgrader or Otter test, as `formats.model.NotebookTest` describes it."""
+
+    style: Literal["cell", "doctest", "function"] = "cell"
+    function: str = ""
+    trusted: dict[str, str] = {}
+    """The names that the test must find as a library made them, each as `module:attribute`."""
+
+
+class Evaluate(Message):
+    """A request to run a cell of the solution, and to return its result as Jupyter shows it."""
+
+    source: str
 
 
 class Fork(Message):
@@ -167,6 +189,10 @@ class CellDone(Message):
     remarks: Texts
     denied: bool = False
     """Whether confinement seems to have made a shell command fail."""
+    failure: Annotated[str, Meta(max_length=MAX_FAILURE)] | None = None
+    """What a failed test shows: its statement, and the values that it met."""
+    number: float | None = None
+    """The result of a test cell, if that is a number."""
 
 
 class Definition(Message):
@@ -183,5 +209,16 @@ class Definition(Message):
 
 Reply = Returned | Raised
 Request = Call | Batch | Get | Bind | Lend | Describe
-FromJudge = Start | RunCell | Fork | PrepareToFork | Remove | Request | Reply
+FromJudge = (
+    Start
+    | RunCell
+    | ExpectTests
+    | RunTest
+    | Evaluate
+    | Fork
+    | PrepareToFork
+    | Remove
+    | Request
+    | Reply
+)
 FromStudent = Started | CellDone | Threads | Results | Definition | Call | Reply

@@ -4,7 +4,7 @@ from grader.assignment.load import Assignment
 from grader.release.wheel import requirements, wheel_name
 
 
-def readme(assignment: Assignment, notebook: str, unseen_points: int) -> str:
+def readme(assignment: Assignment, notebook: str, unseen_points: float) -> str:
     packages = " ".join([f"./{wheel_name()}", *requirements(assignment)])
     seen = assignment.points - unseen_points
     points = f"The checks here cover {seen} of the {assignment.points} points that are graded"

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from grader.assignment.checks import Check
+from grader.assignment.checks import CaseCheck
 from grader.assignment.load import Assignment
 from grader.assignment.recording import Recording, Sample
 from grader.grading.plan import Case
@@ -22,7 +22,7 @@ def record(assignment: Assignment, runner: Runner) -> Recording:
     samples: dict[str, dict[str, list[Sample]]] = {}
     with Solution(assignment, lambda: runner) as solution:
         for exercise in assignment.exercises:
-            public = [c for c in exercise.checks if c.needs_solution and not c.hidden]
+            public = [c for c in exercise.case_checks if c.needs_solution and not c.hidden]
             for check in public:
                 if chosen := _samples(check, plans.get(exercise, solution).cases[check]):
                     samples.setdefault(exercise.id, {})[check.name] = chosen
@@ -30,7 +30,7 @@ def record(assignment: Assignment, runner: Runner) -> Recording:
     return Recording(2, SEED, points, samples)
 
 
-def _samples(check: Check, cases: list[Case]) -> list[Sample]:
+def _samples(check: CaseCheck, cases: list[Case]) -> list[Sample]:
     """Samples from the smallest case to the largest: at most half, or they would be the answer."""
     usable = [index for index, case in enumerate(cases) if check in case.expected]
     count = min(SAMPLES, len(usable) // 2) if check.parameters else 0
@@ -38,7 +38,7 @@ def _samples(check: Check, cases: list[Case]) -> list[Sample]:
     return [_sample(index, cases[index], check) for index in chosen]
 
 
-def _sample(index: int, case: Case, check: Check) -> Sample:
+def _sample(index: int, case: Case, check: CaseCheck) -> Sample:
     value, noise = case.expected[check]
     packed_noise = None if noise is None else pack([tuple(item) for item in noise])
     return Sample(index, pack(_storable(case.values)), pack(value), packed_noise)

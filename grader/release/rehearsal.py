@@ -9,10 +9,11 @@ from grader.errors import UsageError
 from grader.grading.judge import Judge
 from grader.release.files import write_folder
 from grader.release.record import SEED
+from grader.report.points import tidy
 from grader.sandbox.runner import Runner
 
 
-def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner) -> int:
+def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner) -> float:
     """Grade the solution with the copy in `files`, and give the points that the copy lacks."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary).resolve()
@@ -31,7 +32,7 @@ def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner)
                 " (or `private`, if only hidden checks or the solution read it), or name it in an"
                 " import statement of the checks."
             ) from None
-    return assignment.points - copy.points
+    return tidy(assignment.points - copy.points)
 
 
 def _require_same_checks(assignment: Assignment, copy: Assignment) -> None:

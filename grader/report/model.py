@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.report.points import Points
+
 CheckStatus = Literal["passed", "failed", "error", "timeout", "missing", "skipped", "grader_error"]
 ReportStatus = Literal["graded", "unreadable", "grader_error"]
 Sandbox = Literal["landlock", "user", "seatbelt", "none"]
@@ -18,9 +20,11 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
     name: str
     claim: str
     status: CheckStatus
-    score: int
-    max_score: int
+    score: Points
+    max_score: Points
     hidden: bool = False
+    in_process: bool = False
+    """It is an nbgrader or Otter test, which ran in the student's process and could be forged."""
     message: str | None = None
     """A sentence, then perhaps lines that need a fixed-width font."""
     counterexample: str | None = None
@@ -32,15 +36,28 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
 
 class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
     id: str
-    score: int
-    max_score: int
+    score: Points
+    max_score: Points
     cell: int | None = None
     """The cell that defines the answer, counting every cell from 1."""
+    notebook: str | None = None
+    """The file of that cell, where an assignment has several notebooks."""
     note: str | None = None
     """Says when follow-through marks were given, or may be."""
     follows: list[str] = []
     """The earlier exercises that `note` names."""
     checks: list[CheckResult]
+
+
+class WrittenAnswer(Struct, kw_only=True, omit_defaults=True):
+    """Where the answer to an nbgrader or Otter question is, for the person who marks it."""
+
+    id: str
+    cell: int | None = None
+    notebook: str | None = None
+    """The file of that cell, where an assignment has several notebooks."""
+    blank: bool = False
+    """It is still as the handout gave it, and counts 0 unless it is marked."""
 
 
 class RaisedError(Struct, kw_only=True, omit_defaults=True, frozen=True):
@@ -110,10 +127,10 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     """The student's name, where the LMS gives it."""
     seed: int
     status: ReportStatus
-    score: int | None
+    score: Points | None
     """None on a grader error."""
-    max_score: int
-    unseen_points: int = 0
+    max_score: Points
+    unseen_points: Points = 0
     """What the real grading adds to `max_score`, when this one ran on a release."""
     sandbox: Sandbox
     notebook: str | None = None
@@ -131,10 +148,17 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     final: Final | None = None
     """Present in every report of a results folder."""
     exercises: list[ExerciseResult]
+    written: list[WrittenAnswer] = []
+    public: "Report | None" = None
+    """The report of a second run, which met no hidden nbgrader or Otter test.
+
+    It is all that the student may see while those tests are secret.
+    """
 
     @property
     def exit_status(self) -> int:
         """Of a command that grades one notebook."""
         if self.status == "grader_error":
             return 3
-        return 0 if self.status == "graded" and self.score == self.max_score else 1
+        checks = (check for exercise in self.exercises for check in exercise.checks)
+        return 0 if self.status == "graded" and all(c.status == "passed" for c in checks) else 1

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from grader.report.model import CheckResult, ExerciseResult, Report
+from grader.report.wording import plural, points
 
 WIDTH = 100
 _MARKS = {
@@ -32,16 +33,17 @@ def feedback(report: Report) -> str:
 def total(report: Report) -> list[str]:
     if report.status != "graded":
         return ["", style("Not graded.", bold=True)]
-    lines = ["", style(f"Score: {report.score}/{report.max_score}", bold=True)]
+    lines = ["", style(f"Score: {points(report.score)}/{points(report.max_score)}", bold=True)]
     lines += unseen_lines(report.unseen_points)
-    if report.score != report.max_score:
+    checks = [check for exercise in report.exercises for check in exercise.checks]
+    if any(check.status != "passed" and not check.in_process for check in checks):
         lines.append(style(f"To get the same cases again, add --seed {report.seed}", dim=True))
     return lines
 
 
-def unseen_lines(points: int) -> list[str]:
-    amount = f"{points} more point{'s' * (points != 1)}"
-    return [f"The real grading has {amount}, from checks not seen here."] if points else []
+def unseen_lines(unseen: float) -> list[str]:
+    amount = plural(unseen, "more point")
+    return [f"The real grading has {amount}, from checks not seen here."] if unseen else []
 
 
 def _exercises(results: Sequence[ExerciseResult]) -> Iterator[str]:
@@ -54,7 +56,7 @@ def _exercises(results: Sequence[ExerciseResult]) -> Iterator[str]:
 def exercise_lines(result: ExerciseResult, width: int = 0) -> list[str]:
     """One line for an exercise that is right or has a single plain cause; else its claims."""
     failures = [check for check in result.checks if check.status not in ("passed", "skipped")]
-    score = f"{result.id:{width}}  {result.score}/{result.max_score}"
+    score = f"{result.id:{width}}  {points(result.score)}/{points(result.max_score)}"
     notes = _wrapped(result.note, "  ", "  ") if result.note else []
     if not failures:
         return [f"{_MARKS['passed']} {score}", *notes]

@@ -3,10 +3,13 @@
 from msgspec.structs import replace
 
 from grader.report.model import BROKEN_CHECK, ExerciseResult, Report
+from grader.report.points import total
 
 
 def without_hidden(report: Report) -> Report:
     """The verdicts on the public checks alone. The hidden ones count as points not seen."""
+    if any(check.hidden and check.in_process for e in report.exercises for check in e.checks):
+        return _from_public_run(report)
     exercises: list[ExerciseResult] = []
     at_fault: set[str] = set()
     has_hidden = any(check.hidden for e in report.exercises for check in e.checks)
@@ -17,7 +20,7 @@ def without_hidden(report: Report) -> Report:
         # A follow-through note names earlier exercises that failed, perhaps only in secret.
         is_known = not has_hidden or (exercise.follows and at_fault.issuperset(exercise.follows))
         note, follows = (exercise.note, exercise.follows) if is_known else (None, [])
-        score, max_score = sum(c.score for c in checks), sum(c.max_score for c in checks)
+        score, max_score = total(c.score for c in checks), total(c.max_score for c in checks)
         if note or score < max_score:
             at_fault.add(exercise.id)
         exercises.append(
@@ -34,16 +37,42 @@ def without_hidden(report: Report) -> Report:
     if exercises and _has_broken_check(report.exercises) and not _has_broken_check(exercises):
         notes = [note for note in report.notes if note != BROKEN_CHECK]
         report = replace(report, status="graded", notes=notes)
-    max_score = sum(exercise.max_score for exercise in exercises)
+    max_score = total(exercise.max_score for exercise in exercises)
     return replace(
         report,
-        score=None if report.status == "grader_error" else sum(e.score for e in exercises),
+        score=None if report.status == "grader_error" else total(e.score for e in exercises),
         max_score=max_score,
-        unseen_points=report.unseen_points + report.max_score - max_score,
+        unseen_points=total([report.unseen_points, report.max_score, -max_score]),
         attention=[],
         errors=[],
         final=report.final if max_score == report.max_score else None,
         exercises=exercises,
+    )
+
+
+def _from_public_run(report: Report) -> Report:
+    """A process that met a hidden test could copy it anywhere, so nothing of that run is shown."""
+    if report.public:
+        seen = without_hidden(report.public)
+    elif report.status == "unreadable":  # nothing was run
+        seen = replace(report, exercises=[], max_score=0)
+    else:
+        note = "Your results will be shown together with those of the hidden tests."
+        seen = replace(report, status="graded", score=0, max_score=0, exercises=[], notes=[note])
+    return replace(
+        report,
+        status=seen.status,
+        score=seen.score,
+        max_score=seen.max_score,
+        unseen_points=total([report.unseen_points, report.max_score, -seen.max_score]),
+        notes=seen.notes,
+        exercises=seen.exercises,
+        attention=[],
+        missing_modules=[],
+        errors=[],
+        provisional=False,
+        final=None,
+        public=None,
     )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.notebook.model import Cell
-from grader.protocol.messages import RunCell
+from grader.protocol.messages import ExpectTests, RunCell
 
 SETUP_CELL = 0
-"""The number under which the assignment's setup code runs. A notebook's cells count from 1."""
+"""The number of the setup code. A notebook's cells count up from it, and inserted ones down."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,20 @@ class Program:
     seeding: str = ""
     """The assignment's code that runs before every cell, to seed random generators."""
 
-    def requests(self) -> list[RunCell]:
+    inserted: Sequence[tuple[int, RunCell]] = ()
+    """The instructor's tests and cells, each with the number of the cell after which it runs."""
+    guarded: Sequence[str] = ()
+    """The modules on which the tests rely."""
+
+    def requests(self) -> list[RunCell | ExpectTests]:
         """The requests that run the program, in order."""
-        setup = [RunCell(SETUP_CELL, self.setup)] if self.setup else []
-        return setup + [
-            RunCell(number, cell.source, self.seeding)
+        own = [
+            (number, RunCell(number, cell.source, self.seeding))
             for number, cell in enumerate(self.cells, start=1)
             if cell.kind == "code" and cell.source.strip()
+        ]
+        return [
+            *([RunCell(SETUP_CELL, self.setup)] if self.setup else []),
+            *([ExpectTests(list(self.guarded))] if self.inserted else []),
+            *(request for _, request in sorted([*own, *self.inserted], key=lambda pair: pair[0])),
         ]

@@ -41,7 +41,11 @@ class Session:
     """
 
     def __init__(
-        self, start: Callable[[], Process], cells: Sequence[m.RunCell], limits: Limits, forks: bool
+        self,
+        start: Callable[[], Process],
+        cells: Sequence[m.RunCell | m.ExpectTests],
+        limits: Limits,
+        forks: bool,
     ) -> None:
         self.outcomes: dict[int, CellOutcome] = {}
         self.clock_faults: set[str] = set()
@@ -225,8 +229,11 @@ class Session:
             self._discard()
             charge = True
 
-    def _run_cell(self, process: Process, cell: m.RunCell, charge: bool) -> bool:
+    def _run_cell(self, process: Process, cell: m.RunCell | m.ExpectTests, charge: bool) -> bool:
         """Run one cell, and say whether the process outlived it."""
+        if isinstance(cell, m.ExpectTests):
+            process.connection.channel.send(cell)
+            return True
         earlier = self.outcomes.get(cell.number)
         if earlier is not None and earlier.done is None:
             return True

@@ -51,7 +51,7 @@ def check_saved(
         secret = [] if assignment.recording else [assignment.folder]
         work = load_own(path, names=assignment.names, max_bytes=limit, ignore=secret)
     seed = fresh_seed() if seed is None else seed
-    job = Job(assignment.folder, seed, tuple(only), confinement="if possible")
+    job = Job(assignment.path, seed, tuple(only), confinement="if possible")
     return grade_one(job, assignment, launcher, work)
 
 

@@ -62,7 +62,7 @@ class HostedAssignment:
 
     def reload(self) -> None:
         """Take up changes to the assignment's files. If they are faulty, nothing changes."""
-        assignment = load_assignment(self.assignment.folder)
+        assignment = load_assignment(self.assignment.path)
         if assignment.name != self.name:
             raise UsageError(f"{self.name} is now named {assignment.name}. Change that back.")
         self._adopt(assignment)

@@ -101,7 +101,7 @@ class QueueWorker:
         finally:
             queue.release(attempt)
         useful = [job, *(self._job(hosted, value) for value in self._seeds_of(hosted).values)]
-        self._call(partial(forget, job.folder, useful))
+        self._call(partial(forget, job.path, useful))
 
     def _report(self, job: Job, hosted: HostedAssignment, attempt: Attempt) -> Report:
         try:
@@ -118,10 +118,11 @@ class QueueWorker:
     def _job(self, hosted: HostedAssignment, seed: int) -> Job:
         version = hosted.info.fingerprint  # first, as the assignment may be reloaded meanwhile
         return Job(
-            hosted.assignment.folder,
+            hosted.assignment.path,
             seed,
             private=self._private or (),
             confinement="none" if self._private is None else "required",
+            public_run=True,
             version=version,
         )
 

@@ -70,7 +70,7 @@ def _run_solution(judge: Judge, source: Source) -> Stage:
 
 def _audit_exercise(job: Job, name: str, seeds: int) -> Audit:
     judge, source = judge_for(job), _source(job)
-    (exercise,) = judge.assignment.select([name])
+    (exercise,) = (exercise for exercise in judge.exercises if exercise.id == name)
     free = declared(source, name)
     with Harness(judge, source, exercise) as harness:
         later = range(judge.seed + 1, judge.seed + seeds)

@@ -110,7 +110,7 @@ class Cluster(AbstractContextManager["Cluster"]):
             try:
                 report = self._await(future.result)  # it is lost if its worker dies just now
             except (distributed.KilledWorker, WorkerDied) as error:
-                job = Job(self._assignment.folder, seed, confinement="none")
+                job = Job(self._assignment.path, seed, confinement="none")
                 judge = make_judge(job, self._assignment, self._launcher)
                 report = judge.failed(f"It could not be graded on the cluster: {error}")
             keep(entry, submission, report)

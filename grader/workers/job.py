@@ -18,13 +18,16 @@ Confinement = Literal["required", "if possible", "none"]
 class Job:
     """All that a process needs to make the same judge as any other, even a new process."""
 
-    folder: Path
+    path: Path
+    """The assignment's folder, master notebook or zip."""
     seed: int
     exercises: tuple[str, ...] = ()
     """The ids of the exercises to grade. Empty for all."""
     private: tuple[Path, ...] = ()
     """What notebooks must not reach, apart from the assignment itself."""
     confinement: Confinement = "required"
+    public_run: bool = False
+    """Whether students may see their reports while hidden nbgrader or Otter tests are secret."""
     version: str = ""
     """Tells a worker that outlives an edit of the assignment to load it again."""
 
@@ -33,7 +36,7 @@ def make_judge(job: Job, assignment: Assignment, launcher: Launcher) -> Judge:
     """The judge for `job`, with its confinement proved. `assignment` is the job's, loaded."""
     exercises = assignment.select(job.exercises)
     runner = _runner(launcher, (*assignment.private, *job.private), job.confinement)
-    return Judge(assignment, runner, job.seed, exercises)
+    return Judge(assignment, runner, job.seed, exercises, public_run=job.public_run)
 
 
 @lru_cache(maxsize=64)  # the service makes a judge for every seed, and a proof takes a process

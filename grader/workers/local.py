@@ -39,10 +39,11 @@ class Local:
     def grade(self, entries: Sequence[Entry], seed: int, keep: Keep) -> Generator[Entry]:
         """Each entry, once its report is kept."""
         job = Job(
-            self.assignment.folder,
+            self.assignment.path,
             seed,
             private=tuple(self.private),
             confinement="required" if self.confined else "none",
+            public_run=self.assignment.settings.deadline is not None,
         )
         judge = _prepared(job, self.assignment, self.launcher)
         loaded = ((entry, entry.load()) for entry in entries)

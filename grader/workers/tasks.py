@@ -35,7 +35,7 @@ def judge_for(job: Job) -> Judge:
 
 def forget(folder: Path, keep: Collection[Job]) -> None:
     """Drop the judges of the assignment in `folder`, and their cases, but for those of `keep`."""
-    for job in [job for job in _judges if job.folder == folder and job not in keep]:
+    for job in [job for job in _judges if job.path == folder and job not in keep]:
         del _judges[job]
 
 
@@ -55,12 +55,14 @@ def worker_with(job: Job, judge: Judge) -> Worker:
 
 
 def _copy_judge(job: Job, runner: Runner) -> None:
-    assignment = load_assignment(job.folder)
-    _judges[job] = Judge(assignment, runner, job.seed, assignment.select(job.exercises))
+    assignment = load_assignment(job.path)
+    _judges[job] = Judge(
+        assignment, runner, job.seed, assignment.select(job.exercises), public_run=job.public_run
+    )
 
 
 def _assignment(job: Job) -> Assignment:
     for other, judge in _judges.items():
-        if (other.folder, other.version) == (job.folder, job.version):
+        if (other.path, other.version) == (job.path, job.version):
             return judge.assignment
-    return load_assignment(job.folder)
+    return load_assignment(job.path)

@@ -13,7 +13,7 @@ HEAD = "from grader import Exercise\nf = Exercise('f(x)', given={'x': 1})\n"
     ("files", "words"),
     [
         ({"checks.py": HEAD + "Exercise('g(x) -> matrix')"}, "line 3: 'g.x. -> matrix' is not a"),
-        ({"checks.py": HEAD + "f.keeps_input(points=0.5)"}, "line 3: points=0.5 should be a whole"),
+        ({"checks.py": HEAD + "f.keeps_input(points=-1)"}, "line 3: points=-1 should be a number"),
         ({"checks.py": HEAD + "@f.check()\ndef a(f): pass"}, "line 3: `a` has no docstring"),
         ({"checks.py": HEAD + "@f.check\ndef a(f): 'A.'"}, "line 3: .*needs its parentheses"),
         ({"checks.py": HEAD + "@f.check()\ndef a(f, y): 'A.'"}, "`y`, but `given` has x"),

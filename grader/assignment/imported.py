@@ -1,0 +1,128 @@
+"""Turns an nbgrader or Otter assignment into questions, without converting any file."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from grader.assignment.checks import InProcessCheck, Question
+from grader.assignment.exercise import Exercise
+from grader.assignment.manifest import CHECKS
+from grader.assignment.settings import SETTINGS_FILE, Settings
+from grader.errors import UsageError
+from grader.formats.model import Imported, Master, NotebookTest, TestedQuestion
+from grader.formats.readers import FORMATS
+from grader.notebook.names import scan_definitions
+from grader.report.points import tidy
+
+TESTS_FILE = "imported-tests.json"
+"""Holds the tests in a release or another copy of such an assignment."""
+
+
+def read_imported(path: Path, settings: Settings) -> Imported | None:
+    """The nbgrader or Otter assignment at `path`. None for one that has only checks of ours."""
+    if (stored := path / TESTS_FILE).is_file():
+        try:
+            return msgspec.json.decode(stored.read_bytes(), type=Imported)
+        except ValueError as error:
+            raise UsageError(f"{stored} is damaged ({error}). Download it again.") from None
+    if _is_native(path, settings):
+        return None
+    return next((module.read(path) for module in FORMATS.values() if module.is_source(path)), None)
+
+
+def _is_native(path: Path, settings: Settings) -> bool:
+    """Whether a folder with our settings and checks names its own solution or handout.
+
+    Its notebooks may then have a peer's metadata and still be no source of tests.
+    """
+    if not ((path / SETTINGS_FILE).is_file() and has_checks(path)):
+        return False
+    if settings.solution or settings.handout or any(path.glob("solution.*")):
+        return True
+    return not any(b"BEGIN SOLUTION" in notebook.read_bytes() for notebook in path.glob("*.ipynb"))
+
+
+def has_checks(folder: Path) -> bool:
+    """Whether `folder` has checks of ours, and not just a course's own module of that name."""
+    if (folder / CHECKS / "__init__.py").is_file():
+        return (folder / SETTINGS_FILE).is_file()
+    module = folder / f"{CHECKS}.py"
+    return module.is_file() and bool(
+        re.search(rb"(from|import) +(grader\b|\.)", module.read_bytes())
+    )
+
+
+def questions_of(imported: Imported) -> Iterator[Question]:
+    for master in imported.masters:
+        for tested in master.questions:
+            question = Question(tested.id)
+            question.checks = [_check(test, tested) for test in tested.tests]
+            yield question
+
+
+def merged(tested: Iterable[Question], exercises: Sequence[Exercise]) -> list[Question]:
+    """All the questions. An exercise with the id of a tested question adds its checks to that."""
+    questions = list(tested)
+    positions = {question.id: position for position, question in enumerate(questions)}
+    for exercise in exercises:
+        if (position := positions.pop(exercise.id, None)) is None:
+            questions.append(exercise)
+        else:
+            exercise.checks[:0] = questions[position].checks
+            questions[position] = exercise
+    return questions
+
+
+def _check(test: NotebookTest, question: TestedQuestion) -> InProcessCheck:
+    is_alone = len(question.tests) == 1
+    return InProcessCheck(
+        name=test.name,
+        claim="It passes the test." if is_alone else f"It passes test {test.name}.",
+        points=tidy(test.points),
+        hint=test.hint,
+        essential=question.all_or_nothing,
+        hidden=test.hidden,
+    )
+
+
+def public_part(imported: Imported) -> Imported:
+    """What students may have: no solution, no hidden test and no data for grading."""
+    masters = [
+        replace(master, solution=None, questions=[_public(q) for q in master.questions])
+        for master in imported.masters
+    ]
+    return replace(imported, masters=masters, grading_data={})
+
+
+def _public(question: TestedQuestion) -> TestedQuestion:
+    """The visible part of a hidden test is worth nothing, as only the whole earns points."""
+    is_gated = question.all_or_nothing and any(test.hidden for test in question.tests)
+    tests = [
+        replace(
+            test,
+            source=test.public_source or test.source,
+            public_source=None,
+            hidden=False,
+            points=0 if test.hidden or is_gated else test.points,
+        )
+        for test in question.tests
+        if not test.hidden or test.public_source
+    ]
+    return replace(question, tests=tests)
+
+
+def tested_names(master: Master) -> list[str]:
+    """The names that the tests read and an answer defines, by which a student's work is known."""
+    sources = (test.source for question in master.questions for test in question.tests)
+    words = dict.fromkeys(re.findall(r"[^\W\d]\w*", "\n".join(sources)))
+    defined = defined_names(master)
+    return [word for word in words if word in defined or not (master.solution or master.handout)]
+
+
+def defined_names(master: Master) -> set[str]:
+    notebook = master.solution or master.handout
+    code = "\n".join(c.source for c in notebook.cells if c.kind == "code") if notebook else ""
+    return {d.name for d in scan_definitions(code) if d.is_top_level and d.keyword != "import"}
