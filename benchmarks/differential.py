@@ -31,7 +31,10 @@ from timing import WORK
 
 Json = dict[str, Any]
 Scores = dict[str, dict[str, Sequence[float | None]]]
-"""By student and question: the points earned (None if a person decides), and the most points."""
+"""By student and question: the points earned (None if a person decides), and the most points.
+
+For a test that is worth nothing, a peer may add whether it passed.
+"""
 CORES = os.cpu_count() or 1
 CLASS_SIZE = 20
 OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
@@ -156,8 +159,10 @@ def our_scores(work: Path) -> Scores:
     for file in (work / "results" / "reports").glob("*.yaml"):
         report = yaml.safe_load(file.read_bytes())
         written = [mark for mark in report["final"]["marks"] if mark.get("written")]
-        questions = [*report["exercises"], *written]
-        scores[report["student"]] = {q["id"]: (q["score"], q["max_score"]) for q in questions}
+        own = scores[report["student"]] = {q["id"]: (q["score"], q["max_score"]) for q in written}
+        for question in report["exercises"]:
+            passed = all(check["status"] == "passed" for check in question["checks"])
+            own[question["id"]] = (question["score"], question["max_score"], passed)
     return scores
 
 
@@ -184,12 +189,11 @@ def compare(assignment: Path, options: argparse.Namespace) -> tuple[int, list[st
     """The number of scores compared, and the differences."""
     peer = peer_for(assignment)
     work = work_folder(peer, assignment)
-    cached = work / "peer.json"
-    if options.fresh or not cached.exists():
+    if options.fresh or not (work / "peer.json").exists():
         hand_in(peer, assignment, work, MIXES)
         with_peer(peer, assignment, work, options.jobs)
-        cached.write_text(json.dumps(peer.scores(work)))
-    theirs: Scores = json.loads(cached.read_text())
+        (work / "peer.json").write_text(json.dumps(peer.scores(work)))
+    theirs: Scores = json.loads((work / "peer.json").read_text())
     totals = {name: sum(q[0] or 0 for q in theirs.get(name, {}).values()) for name in MIXES}
     print(f"  {work.name}: the peer gives", ", ".join(f"{k} {v:g}" for k, v in totals.items()))
     if options.peer_only:

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from differential import Handout, Json, Scores, run
@@ -105,5 +106,20 @@ def scores(work: Path) -> Scores:
     found: Scores = {}
     for student, notebook, cell, earned, most in rows:
         question = cell if uses[cell] == 1 else f"{notebook}/{cell}"
-        found.setdefault(student, {})[question] = (earned, most)
+        verdicts = passed(work, student, notebook) if most == 0 else {}
+        verdict = [verdicts[cell]] if cell in verdicts else []
+        found.setdefault(student, {})[question] = (earned, most, *verdict)
     return found
+
+
+@cache
+def passed(work: Path, student: str, notebook: str) -> dict[str, bool]:
+    """Whether each test cell ran without an error or a word on standard error."""
+    (folder,) = (work / "autograded" / student).iterdir()
+    verdicts = {}
+    for cell in json.loads((folder / f"{notebook}.ipynb").read_bytes())["cells"]:
+        meta = cell["metadata"].get("nbgrader", {})
+        if meta.get("grade") and not meta["solution"]:
+            kinds = {output.get("name", output["output_type"]) for output in cell["outputs"]}
+            verdicts[meta["grade_id"]] = not kinds & {"error", "stderr"}
+    return verdicts

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from grader.formats.align import in_order, lasting_id, match_cells
 from grader.formats.model import Arrangement, Master
-from grader.formats.nbgrader_cells import Role, grade_id, role_of
+from grader.formats.nbgrader_cells import Role, checksum, grade_id, role_of
 from grader.notebook.model import Cell
 from grader.notebook.names import scan_definitions
 
@@ -141,6 +141,11 @@ def _new_names(original: Cell, cell: Cell) -> list[str]:
 
 
 def _is_unchanged(original: Cell, cell: Cell) -> bool:
+    """Whether a student left a cell alone. The instructor may have changed it since the release."""
+    match cell.metadata:
+        case {"nbgrader": {"checksum": str(released)}}:
+            if released == checksum(replace(original, source=cell.source)):
+                return True
     return original.source.split() == cell.source.split()
 
 

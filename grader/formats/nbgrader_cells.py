@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.errors import UsageError
 from grader.formats.nbgrader_config import Config
-from grader.notebook.markers import _shown_in
+from grader.notebook.markers import attachments_shown
 from grader.notebook.model import Cell
 
 _SCHEMA_VERSION = 3
@@ -100,7 +100,7 @@ def without_secrets(cell: Cell, config: Config, where: str) -> Cell:
     if scheme[0] in cell.source and config.enforce_mark_schemes and not role.task:
         raise UsageError(f"{where} has `{scheme[0]}`, but is not marked as a task.")
     source = _cut(_cut(cell.source, *tests, where), *scheme, where)
-    pictures = _shown_in(source, cell.attachments)
+    pictures = attachments_shown(source, cell.attachments)
     return replace(cell, source=source, outputs=(), attachments=pictures)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,6 +17,7 @@ _NEVER = {".git", ".DS_Store", ".ipynb_checkpoints", "__pycache__", "gradebook.d
 _CLASS_FOLDERS = {"submissions", "submitted", "autograded"}
 _FOLDER_MARKS = (RESULTS_MARK, "pyvenv.cfg", "conda-meta")
 _CHECK_MODULES = ("checks", "hidden")
+_SEARCHED_BYTES = 20 * 2**20
 
 
 def notebooks_in(folder: Path) -> list[Path]:
@@ -75,6 +77,10 @@ def _is_download(file: Path) -> bool:
         return False
     try:
         with zipfile.ZipFile(file) as archive:
-            return any(map(is_notebook, archive.namelist()))
-    except zipfile.BadZipFile:
-        return False
+            for name in filter(is_notebook, archive.namelist()):
+                with archive.open(name) as member:
+                    if _GRADED_CELL.search(member.read(_SEARCHED_BYTES)):
+                        return True
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):  # damaged or encrypted
+        pass
+    return False

@@ -67,7 +67,7 @@ def strip_notebook(name: str, data: bytes) -> Stripped:
             stripped.removed.append(cell.source.split("\n"))
             source = _placeholder(cell, "")
         if source.strip() or not cell.source.strip():
-            pictures = _shown_in(source, cell.attachments)
+            pictures = attachments_shown(source, cell.attachments)
             stripped.cells.append(
                 Cell(cell.kind, source.strip("\n"), cell.id, attachments=pictures)
             )
@@ -176,7 +176,7 @@ def _require_closed(opened: list[tuple[str, str]]) -> None:
         raise UsageError(f"{place}: BEGIN {kind} has no END {kind} to match it. Add one.")
 
 
-def _shown_in(source: str, attachments: Mapping[str, Json]) -> dict[str, Json]:
+def attachments_shown(source: str, attachments: Mapping[str, Json]) -> dict[str, Json]:
     """The attachments that `source` shows. Another may be a picture of the answer."""
     text = unquote(source)
     return {name: bundle for name, bundle in attachments.items() if f"attachment:{name}" in text}

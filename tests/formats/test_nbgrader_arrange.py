@@ -86,6 +86,13 @@ def test_edits_to_locked_cells_are_undone_and_a_lost_answer_is_named(master, cel
     assert "your `mine` did not count" in notes(master, cells)
 
 
+def test_a_test_that_was_corrected_since_the_release_is_not_blamed_on_the_student(master, tmp_path):
+    (earlier,) = nbgrader.read(course(tmp_path, graded("one", "assert x == 111"))).masters
+    cells = list(master.solution.cells)
+    cells[TEST_ONE] = earlier.handout.cells[0]
+    assert (order(master, cells), notes(master, cells)) == (ORDER, "")
+
+
 def test_a_changed_type_is_undone(master, cells):
     for index in (SETUP, FIRST, TEST_ONE):
         cells[index] = replace(cells[index], kind="markdown")

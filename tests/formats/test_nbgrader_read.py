@@ -1,6 +1,7 @@
 """Reading an nbgrader source folder."""
 
 import io
+import json
 import zipfile
 
 import pytest
@@ -32,6 +33,13 @@ def master(tmp_path, *cells, **options):
 
 def sources(notebook):
     return [cell.source for cell in notebook.cells]
+
+
+def zipped(content):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("a.ipynb", json.dumps(content))
+    return data.getvalue()
 
 
 def test_a_source_is_a_folder_or_a_notebook_with_a_graded_cell(tmp_path):
@@ -103,13 +111,11 @@ def test_only_an_id_that_two_notebooks_use_gets_their_names(tmp_path):
 
 
 def test_files_are_data_or_starters_and_never_tests_results_or_work(tmp_path):
-    download = io.BytesIO()
-    with zipfile.ZipFile(download, "w") as archive:
-        archive.writestr("ada.ipynb", "{}")
     left_out = ["checks.py", "hidden.py", "assignment.yaml", "autotests.yml", "a.pyc", "d/x.tmp"]
     left_out += ["feedback/a.html", "out/.grade-results/db", "out/grades.csv", "submitted/a/b.py"]
     files = dict.fromkeys([*left_out, "d/k.csv", "d/checks.py", "mine.py", "class/ada/m.py"], "")
-    files |= {"class/ada/hw.ipynb": of(TEST), "class.zip": download.getvalue()}
+    files |= {"class/ada/hw.ipynb": of(TEST), "class.zip": zipped(of(TEST))}
+    files["data.zip"] = zipped(notebook("# How to use this data"))
     config = """
         c.Autograde.exclude_overwriting = {"ps1": ["./mine.py"], "ps2": ["d/k.csv"]}
         c.CourseDirectory.ignore.append("*.tmp")
@@ -117,7 +123,8 @@ def test_files_are_data_or_starters_and_never_tests_results_or_work(tmp_path):
     folder = course(tmp_path, TEST, files=files, config=config)
     (folder / "d" / "loop").symlink_to(tmp_path)
     read = nbgrader.read(folder)
-    assert (list(read.data), list(read.starters)) == (["d/checks.py", "d/k.csv"], ["mine.py"])
+    assert list(read.data) == ["d/checks.py", "d/k.csv", "data.zip"]
+    assert list(read.starters) == ["mine.py"]
 
 
 def test_a_module_that_a_test_imports_is_data_whatever_its_name(tmp_path):
