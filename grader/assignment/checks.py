@@ -60,6 +60,11 @@ class CaseCheck(Check, ABC):
         """Whether a declared result may hold NaN, since it is compared with a known value."""
         return self.needs_solution or getattr(self.function, "allows_nan", False)
 
+    @property
+    def names(self) -> list[str]:
+        """The notebook's global names that the check reads."""
+        return [self.signature.name]
+
     @abstractmethod
     def assess(
         self, returned: object, expected: Expected | None, values: Mapping[str, Any]
@@ -115,3 +120,8 @@ class Question:
     @property
     def case_checks(self) -> list[CaseCheck]:
         return [check for check in self.checks if isinstance(check, CaseCheck)]
+
+    @property
+    def names(self) -> list[str]:
+        """The notebook's global names that its checks read, apart from tests among the cells."""
+        return list(dict.fromkeys(name for check in self.case_checks for name in check.names))

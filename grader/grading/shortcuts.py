@@ -88,7 +88,7 @@ class Shortcuts:
         replies: Sequence[m.Reply] = []
         if calls:
             with notebook.shared(_SHARE) as client:
-                replies = expect(m.Results, client.ask(m.Batch(calls))).replies
+                replies = expect(m.Replies, client.ask(m.Batch(calls))).replies
         by_arguments = {call.arguments: reply for call, reply in zip(calls, replies, strict=False)}
         self._batches[id(cases)] = batch = _Batch(by_arguments, notebook.spent - spent)
         return batch

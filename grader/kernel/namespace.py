@@ -28,7 +28,7 @@ class Namespace:
             case m.Describe():
                 return describe.definition(request, self._names)
             case m.Batch():
-                return m.Results(self._batch(request.calls))
+                return m.Replies(self._batch(request.calls))
             case _:
                 return self._attempt(request)
 

@@ -173,7 +173,7 @@ class Raised(Message):
     source: Text = ""
 
 
-class Results(Message):
+class Replies(Message):
     replies: Annotated[list[Returned | Raised], Meta(max_length=MAX_BATCH)]
 
 
@@ -221,4 +221,4 @@ FromJudge = (
     | Request
     | Reply
 )
-FromStudent = Started | CellDone | Threads | Results | Definition | Call | Reply
+FromStudent = Started | CellDone | Threads | Replies | Definition | Call | Reply

@@ -128,7 +128,7 @@ class _LiveClient:
     def ask(self, request: m.Request, on_call: OnCall | None = None) -> m.FromStudent:
         self._on_call = on_call or self._on_call
         reply = self._namespace.answer(request)
-        for last in reply.replies[-1:] if isinstance(reply, m.Results) else [reply]:
+        for last in reply.replies[-1:] if isinstance(reply, m.Replies) else [reply]:
             if isinstance(last, m.Raised) and last.kinds[0] == "KeyboardInterrupt":
                 raise KeyboardInterrupt  # the stop button, which must stop the whole check
         return reply
