@@ -1,1 +1,1 @@
-"""`grade verify`: audits an assignment by grading right, idle and slightly wrong answers."""
+"""`grade verify`: audits an assignment by grading right, trivial and slightly wrong answers."""

@@ -19,7 +19,7 @@ from grader.verify.handout import try_handout
 from grader.verify.harness import Harness, Outcome
 from grader.verify.mutants import mutants
 from grader.verify.source import Source
-from grader.verify.trivial_answers import breakdowns, try_idle_answers
+from grader.verify.trivial_answers import breakdowns, try_trivial_answers
 from grader.workers.job import Job
 from grader.workers.pool import run_tasks
 from grader.workers.tasks import judge_for, worker_with
@@ -79,13 +79,13 @@ def _audit_exercise(job: Job, name: str, seeds: int) -> Audit:
         )
         if not harness.reference.is_full:
             skipped = Stage(skipped="the solution must pass first")
-            return Audit(solution, idle=skipped, mutants=skipped, cases=skipped)
+            return Audit(solution, trivial=skipped, mutants=skipped, cases=skipped)
         compared = [check for check in exercise.checks if isinstance(check, ComparisonCheck)]
         tolerance = max([TOLERANCE, *(check.tolerance for check in compared)])
         reference = ReferenceOutputs(harness.reference.replies, tolerance)
         return Audit(
             solution,
-            idle=try_idle_answers(harness, reference, free, judge.seed + 1),
+            trivial=try_trivial_answers(harness, reference, free, judge.seed + 1),
             mutants=_try_mutants(harness, reference, free, judge.seed),
             cases=inspect_cases(harness),
         )

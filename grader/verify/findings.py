@@ -43,13 +43,13 @@ class Stage:
 class Audit:
     solution: Stage = field(default_factory=Stage)
     handout: Stage = field(default_factory=Stage)
-    idle: Stage = field(default_factory=Stage)
+    trivial: Stage = field(default_factory=Stage)
     mutants: Stage = field(default_factory=Stage)
     cases: Stage = field(default_factory=Stage)
 
     @property
     def stages(self) -> list[Stage]:
-        return [self.solution, self.handout, self.idle, self.mutants, self.cases]
+        return [self.solution, self.handout, self.trivial, self.mutants, self.cases]
 
     @property
     def exit_status(self) -> int:

@@ -74,7 +74,10 @@ def _summary(audit: Audit) -> Iterator[str]:
     yield _line("solution", audit.solution, f"full marks on {seeds}", "loses points")
     yield _line("handout", audit.handout, "earns nothing", "is at fault")
     yield _line(
-        "idle answers", audit.idle, f"{audit.idle.tried} tried, none rewarded", "some earn points"
+        "idle answers",
+        audit.trivial,
+        f"{audit.trivial.tried} tried, none rewarded",
+        "some earn points",
     )
     yield _line("mutants", audit.mutants, mutants, mutants)
     yield _line("cases", audit.cases, f"{plural(audit.cases.tried, 'check')} looked at", "")

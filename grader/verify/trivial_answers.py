@@ -19,7 +19,7 @@ _MAX_CONSTANTS = 8
 _MAX_NAMED = 4
 
 
-def try_idle_answers(
+def try_trivial_answers(
     harness: Harness, outputs: ReferenceOutputs, free: set[str], seed: int
 ) -> Stage:
     exercise = harness.exercise
