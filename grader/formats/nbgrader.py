@@ -27,7 +27,7 @@ from grader.notebook.read import read_notebook
 __all__ = ["arrange", "is_source", "read"]
 
 _NO_TIMEOUT = 3600.0
-"""The seconds that a cell gets where the course sets no limit."""
+"""The most seconds that a cell gets, even where the course sets no limit."""
 
 
 def is_source(path: Path) -> bool:
@@ -54,7 +54,9 @@ def read(path: Path) -> Imported:
         masters=masters,
         data={name: data for name, data in files.items() if name not in editable},
         starters={name: data for name, data in files.items() if name in editable},
-        cell_seconds=config.timeout if config.timeout and config.timeout > 0 else _NO_TIMEOUT,
+        cell_seconds=min(config.timeout, _NO_TIMEOUT)
+        if config.timeout and config.timeout > 0
+        else _NO_TIMEOUT,
     )
 
 

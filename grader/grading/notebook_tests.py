@@ -31,6 +31,8 @@ class Schedule:
         numbers = itertools.count(-1, -1)
         for after, cell in self.arrangement.restored:
             self.inserted.append((after, m.RunCell(next(numbers), cell.source, master.seeding)))
+        handout = set(master.handout.cells if master.handout else [])
+        given = [n for n, cell in enumerate(self.arrangement.cells, start=1) if cell in handout]
         questions = {question.id: question for question in master.questions}
         for after, id in self.arrangement.tests:
             for position, test in enumerate(questions[id].tests):
@@ -41,6 +43,7 @@ class Schedule:
                     test.style,
                     test.function,
                     tools.for_test(test),
+                    given,
                 )
                 self._tests[request.number] = (id, test.name), test
                 self.inserted.append((after, request))

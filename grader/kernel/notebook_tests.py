@@ -6,9 +6,11 @@ import contextlib
 import inspect
 import io
 import linecache
+import os
 import pkgutil
 import re
 import sys
+import tokenize
 import traceback
 from collections.abc import Mapping
 from functools import partial
@@ -16,11 +18,13 @@ from typing import Any
 
 from grader.kernel import describe
 from grader.kernel.assertions import RECORDER, Operands, record_operands
+from grader.kernel.complaints import Complaints
 from grader.kernel.guard import Guard
 from grader.kernel.shell import Shell, interruptible
 from grader.protocol.messages import MAX_FAILURE, CellDone, RunTest
 
 _TRUSTED = "__grade_trusted__"
+_RESULT = "__grade_result__"
 _MAX_VALUE = 300
 
 
@@ -31,6 +35,14 @@ class Tester:
         self._shell = shell
         self._guard = Guard(modules)
         self._operands = Operands()
+        self._stderr = sys.stderr = Complaints(sys.stderr)
+        os.environ["NBGRADER_EXECUTION"] = "autograde"
+        shell.events.register("pre_run_cell", self._remember_input)
+
+    def _remember_input(self, info: Any) -> None:
+        """Fill `In` and `_i`, where tests of the method read an answer's source."""
+        history: Any = self._shell.history_manager
+        history.store_inputs(len(history.input_hist_raw), info.raw_cell)
 
     def run(self, test: RunTest) -> CellDone:
         styles = {"cell": self._cell, "doctest": self._doctest, "function": self._function}
@@ -47,20 +59,34 @@ class Tester:
         return done
 
     def _cell(self, test: RunTest) -> CellDone:
+        # The notebook controls how results are displayed, and could so hide a low mark.
+        result: object = None
+
+        def keep(value: object) -> object:
+            nonlocal result
+            result = value
+            return value
+
         def rewrite(tree: ast.Module) -> ast.Module:
             _Trusting(test.trusted).visit(record_operands(tree))
+            if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+                kept = ast.Call(ast.Name(_RESULT, ast.Load()), [last.value], [])
+                last.value = ast.copy_location(kept, last.value)
             return ast.fix_missing_locations(tree)
 
-        with contextlib.redirect_stderr(_Complaints(describe.cell_file(test.number))) as stderr:
-            done, error, result = self._shell.execute(test.number, test.source, rewrite)
+        vars(builtins)[_RESULT] = keep
+        with self._stderr.collected(test.given):
+            done, error, _ = self._shell.execute(test.number, test.source, rewrite)
         if error is not None:
             done.failure = self._explain(error, test)
-        elif stderr.text.strip():
-            done.failure = stderr.text.strip()
+        elif complaint := self._stderr.text.strip():
+            done.failure = complaint
         else:
             # nbgrader takes the text of the result, so True and np.float64(1) are no numbers.
             with contextlib.suppress(Exception):
                 done.number = float(repr(result))
+                if _ends_in_semicolon(test.source):
+                    done.number = None
         return done
 
     def _function(self, test: RunTest) -> CellDone:
@@ -150,21 +176,11 @@ class _Trusting(ast.NodeTransformer):
         return node
 
 
-class _Complaints(io.TextIOBase):
-    """Standard error during a test cell, where nbgrader takes any text as a failure.
-
-    Only what the test itself or unittest reports is kept, and not a warning or a student's print.
-    """
-
-    def __init__(self, file: str) -> None:
-        self._file = file
-        self.text = ""
-
-    def write(self, text: str) -> int:
-        is_own = sys._getframe(1).f_code.co_filename == self._file
-        if (is_own or text.startswith(("FAIL: ", "ERROR: test"))) and len(self.text) < MAX_FAILURE:
-            self.text += text
-        return len(text)
+def _ends_in_semicolon(source: str) -> bool:
+    """Whether Jupyter would show no result for the cell."""
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+    texts = [token.string for token in tokens if token.type != tokenize.COMMENT]
+    return "".join(texts).rstrip().endswith(";")
 
 
 def _shown(value: object) -> str:

@@ -82,6 +82,8 @@ class RunTest(RunCell):
     function: str = ""
     trusted: dict[str, str] = {}
     """The names that the test must find as a library made them, each as `module:attribute`."""
+    given: list[int] = []
+    """The numbers of the cells that are as the handout gave them, and so the instructor's."""
 
 
 class Evaluate(Message):
