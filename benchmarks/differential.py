@@ -158,7 +158,7 @@ def our_scores(work: Path) -> Scores:
     scores: Scores = {}
     for file in (work / "results" / "reports").glob("*.yaml"):
         report = yaml.safe_load(file.read_bytes())
-        written = [mark for mark in report["final"]["marks"] if mark.get("written")]
+        written = [mark for mark in report["final"].get("marks", []) if mark.get("written")]
         own = scores[report["student"]] = {q["id"]: (q["score"], q["max_score"]) for q in written}
         for question in report["exercises"]:
             passed = all(check["status"] == "passed" for check in question["checks"])

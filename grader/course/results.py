@@ -76,7 +76,8 @@ class Results:
     def adopt(self, info: AssignmentInfo) -> None:
         """Record the assignment as it is now, unless the folder belongs to another one."""
         if (theirs := self.store.info()) and self.students():
-            is_alike = not theirs.exercises.keys().isdisjoint(info.exercises)
+            # An assignment may have only questions that a person marks.
+            is_alike = not theirs.exercises or bool(theirs.exercises.keys() & info.exercises)
             if theirs.name != info.name or not is_alike:
                 raise UsageError(
                     f"{self.folder} holds the results of another assignment, `{theirs.name}`"
