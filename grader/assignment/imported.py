@@ -33,6 +33,17 @@ def read_imported(path: Path, settings: Settings) -> Imported | None:
     return next((module.read(path) for module in FORMATS.values() if module.is_source(path)), None)
 
 
+def with_peer_limits(settings: Settings, imported: Imported) -> Settings:
+    """`settings` with the course's limit for a cell, unless they set times of their own."""
+    limits, default, seconds = settings.limits, Settings().limits, imported.cell_seconds
+    if seconds is None or limits.cell_seconds != default.cell_seconds:
+        return settings
+    total = limits.submission_seconds
+    if total == default.submission_seconds:
+        total = max(total, 4 * seconds)
+    return replace(settings, limits=replace(limits, cell_seconds=seconds, submission_seconds=total))
+
+
 def _is_native(path: Path, settings: Settings) -> bool:
     """Whether a folder with our settings and checks names its own solution or handout.
 

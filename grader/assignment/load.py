@@ -23,6 +23,7 @@ from grader.assignment.imported import (
     questions_of,
     read_imported,
     tested_names,
+    with_peer_limits,
 )
 from grader.assignment.imports import source_of
 from grader.assignment.manifest import CHECKS, HIDDEN, Manifest
@@ -233,6 +234,7 @@ def load_assignment(path: Path) -> Assignment:
     _require_libraries(settings.libraries)
     recording = None if file else read_recording(folder)
     imported = read_imported(path, settings)
+    settings = with_peer_limits(settings, imported) if imported else settings
     collected = Collected()
     if imported is None or has_checks(folder):
         collected = _run_checks(folder, is_release=recording is not None)

@@ -70,8 +70,11 @@ def instantiate(
 
 def _needs_expanding(master: Master) -> bool:
     sources = (test.source for question in master.questions for test in question.tests)
-    lines = (line for source in sources for line in source.split("\n"))
-    return master.format == "nbgrader" and any(map(is_directive, lines))
+    return master.format == "nbgrader" and any(map(_has_directive, sources))
+
+
+def _has_directive(source: str) -> bool:
+    return any(map(is_directive, source.split("\n")))
 
 
 def _read_templates(folder: Path, config: Config, master: Master) -> _Templates:
@@ -99,11 +102,13 @@ def _read_templates(folder: Path, config: Config, master: Master) -> _Templates:
 
 
 def _expanded(master: Master, expander: "_Expander", config: Config) -> Master:
-    """Run the solution from top to bottom, and expand each test cell where it stands."""
+    """Run the solution down to its last directive, and expand each test cell where it stands."""
     assert master.handout is not None and master.solution is not None
     handout, solution = list(master.handout.cells), list(master.solution.cells)
     questions: dict[str | None, TestedQuestion] = {q.tests[0].name: q for q in master.questions}
-    for index, cell in enumerate(solution):
+    waiting = {name for name, q in questions.items() if _has_directive(q.tests[0].source)}
+    last = max(index for index, cell in enumerate(solution) if grade_id(cell) in waiting)
+    for index, cell in enumerate(solution[: last + 1]):
         if cell.kind != "code":
             continue
         where = f"{master.file}, cell {index + 1}"
@@ -135,7 +140,7 @@ class _Expander:
 
     def expand(self, source: str, index: int) -> str:
         """Run a cell, and give its source with assertions in place of its directives."""
-        if not any(map(is_directive, source.split("\n"))):
+        if not _has_directive(source):
             self.run(source)
             return source
         # nbgrader's own salts, so that the cell equals the one that students already have.

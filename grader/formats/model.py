@@ -91,6 +91,8 @@ class Arrangement(Struct, frozen=True, kw_only=True):
 
     It runs before any tests that follow the same cell.
     """
+    following: dict[str, list[Cell]] = {}
+    """Deleted read-only code cells that must run right after a question's tests, by its id."""
     places: dict[str, int] = {}
     """The cell at which each question's marks stand, manual questions included."""
     blank: list[str] = []

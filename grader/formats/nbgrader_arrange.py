@@ -107,11 +107,10 @@ def _put_back(result: Arrangement, original: Cell, role: Role, position: int) ->
     if not role.is_read_only or original.kind != "code":
         return
     if not role.is_test and not _is_skipped(original):
-        # It must follow a test that stands at its position. That test's own cell is empty, so the
-        # test may as well run before it.
-        if position and not result.cells[position - 1].source:
-            result.tests[:] = [(at - (at == position), name) for at, name in result.tests]
-        result.restored.append((position, original))
+        if earlier := [question for at, question in result.tests if at == position]:
+            result.following.setdefault(earlier[-1], []).append(original)
+        else:
+            result.restored.append((position, original))
     if original.source.strip():
         where = f"after cell {position}" if position else "before the first cell"
         what = "test" if role.is_test else "read-only"

@@ -47,6 +47,8 @@ class Schedule:
                 )
                 self._tests[request.number] = (id, test.name), test
                 self.inserted.append((after, request))
+            for cell in self.arrangement.following.get(id, []):
+                self.inserted.append((after, m.RunCell(next(numbers), cell.source, master.seeding)))
 
     def verdicts(
         self, outcomes: Mapping[int, CellOutcome], outline: Outline

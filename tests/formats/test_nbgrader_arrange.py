@@ -43,7 +43,8 @@ def order(master, cells):
     for number, cell in enumerate([Cell("raw", ""), *arranged.cells]):
         steps += [cell.source] if cell.kind == "code" and cell.source else []
         steps += [restored.source for at, restored in arranged.restored if at == number]
-        steps += [f"<{name}>" for at, name in arranged.tests if at == number]
+        for name in (name for at, name in arranged.tests if at == number):
+            steps += [f"<{name}>", *(cell.source for cell in arranged.following.get(name, []))]
     return steps
 
 
@@ -67,6 +68,10 @@ def test_a_deleted_cell_runs_where_it_was(master, cells, deleted):
     del cells[deleted]
     assert order(master, cells) == ORDER
     assert ("was missing" in notes(master, cells)) == (deleted != TEST_TWO)  # that one is empty
+
+
+def test_the_answers_alone_are_enough(master, cells):
+    assert order(master, [cells[FIRST], cells[SECOND]]) == ORDER
 
 
 def test_a_deleted_test_follows_the_students_own_cells_and_a_moved_answer(master, cells):
