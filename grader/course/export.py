@@ -49,6 +49,7 @@ def export_grades(
         )
         data, remarks = filled.data, list(_account(filled, standings))
     notices = results.store.take_notices()
+    notices += [f"{key.student}: {text}" for key, text in results.marks.misfits(results.info)]
     return Export(data, list(map(printable, [*notices, *remarks, *doubts(results, standings)])))
 
 

@@ -32,7 +32,7 @@ def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Mark
         unmarked=[mark.id for mark in every if mark.score is None],
         marks=[m for m in every if m.written or m.manual or m.comment or m.weight != 1],
     )
-    if report.status == "unreadable":
+    if report.status in ("unreadable", "not_submitted"):
         # Points for the whole class are no sign that a person has looked at this work.
         has_score = any("points" in marks.given(student, mark.id) for mark in every)
     else:
@@ -45,6 +45,8 @@ def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Mark
         penalty = late_penalty(lateness, info.deadline, final.max_score)
         final.late_penalty = _rounded(min(penalty, earned))
         final.score = _rounded(earned - final.late_penalty)
+    elif report.status == "not_submitted":
+        final.unmarked = []
     return replace(report, name=receipt.name, lateness=lateness, final=final)
 
 

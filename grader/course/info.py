@@ -55,3 +55,11 @@ class Rules(Struct, frozen=True):
     stage: Literal["open", "closed", "published"] = "open"
     counts: Literal["last", "best"] = "last"
     max_attempts: int | None = None
+
+
+class Origin(Struct, frozen=True):
+    """Where the service last found an assignment, for a start at which it cannot be loaded."""
+
+    path: str
+    private: list[str]
+    """The paths that no notebook may read."""

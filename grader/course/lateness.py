@@ -71,6 +71,7 @@ def local_time(time: datetime, deadline: Deadline | None) -> datetime:
 
 def _days_late(submitted: datetime, due: datetime) -> int:
     """The days begun since `due`. They go by its zone's clock, so one may have 23 or 25 hours."""
+    submitted = submitted.replace(second=0, microsecond=0)  # a deadline's minute runs out
     if submitted.astimezone(UTC) <= due.astimezone(UTC):
         return 0
     return max(1, math.ceil((submitted.astimezone(due.tzinfo) - due) / _DAY))

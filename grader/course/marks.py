@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
@@ -54,6 +54,21 @@ class Marks:
         if "extension" in values:
             values["extension"] = self._extended(values["extension"])
         return Override(**values)
+
+    def misfits(self, info: AssignmentInfo) -> Iterator[tuple[MarkKey, str]]:
+        """The marks that an edit of the assignment has left behind, each with what it does now."""
+        for (student, question), given in self._given.items():
+            for field, value in given.items():
+                key = MarkKey(student, question, field)
+                if field == "extension":
+                    if misfit(key, value, info, is_new=True):
+                        yield key, f"The extension {value} has no effect, as the deadline changed."
+                elif question and question not in info.questions:
+                    yield key, f"`{question}` is no longer a question. Check its {field}."
+                elif misfit(key, value, info, is_new=False):
+                    most = info.questions[question]
+                    excess = f"{value:g} is more than the {most} points of {question}"
+                    yield key, f"{excess}. It counts as it was given."
 
     def _extended(self, extension: str) -> datetime | None:
         """An extension's end. The deadline may since have been moved past it, or removed."""
@@ -107,7 +122,7 @@ def misfit(key: MarkKey, value: MarkValue, info: AssignmentInfo, *, is_new: bool
     if key.field == "points" and most is not None and float(value) > most:
         return (
             f"{float(value):g} is more than the {most} points of {key.question}."
-            " For a bonus, set the total in a row with no exercise."
+            " For a bonus, set the student's total instead."
         )
     if key.field == "extension" and is_new:
         deadline = info.deadline or Deadline()

@@ -43,8 +43,14 @@ def sync_marks(
         if is_missing:
             people = store.people()
             blank = blank_marks(info.written, {id: people[id].name for id in store.students()})
-        file = MarksFile(path, _known_students(store), info.questions, blank)
-        to_write = _read_edits(store, info, file, is_missing=is_missing, is_marking=bool(changes))
+        stored = {change.key: change.value for change in store.mark_history()}
+        # The service lists the marks that no longer fit, and a marker may be mending them.
+        keeps_misfits = bool(changes or store.rules())
+        removed = [key.question for key in stored] if keeps_misfits else []
+        file = MarksFile(path, _known_students(store), [*info.questions, *removed], blank)
+        to_write = _read_edits(
+            store, info, file, is_missing=is_missing, keeps_misfits=keeps_misfits
+        )
         stored = {change.key: change.value for change in store.mark_history()} if changes else {}
         for key, value in changes.items():
             if value != stored.get(key):
@@ -70,12 +76,11 @@ def _read_edits(
     file: MarksFile,
     *,
     is_missing: bool,
-    is_marking: bool,
+    keeps_misfits: bool,
 ) -> dict[MarkKey, MarkValue]:
     """Record the file's edits, and return the stored marks that the file has to be given back.
 
-    While a person `is_marking`, a stored mark that no longer fits the assignment is no error:
-    they may be mending such marks, one at a time.
+    With `keeps_misfits`, a stored mark that no longer fits the assignment is no error.
     """
     histories: dict[MarkKey, list[MarkChange]] = defaultdict(list)
     for change in store.mark_history():
@@ -90,14 +95,16 @@ def _read_edits(
             last = history[-1]
             is_unseen = last.author is not None and file.revision(key) < last.revision
             is_earlier = typed is None or any(change.value == typed for change in history)
-            fits = key.student in file.students and not misfit(key, stored, info, is_new=False)
+            fits = key.student in file.students and (
+                keeps_misfits or not misfit(key, stored, info, is_new=False)
+            )
             if fits and (is_missing or (is_unseen and is_earlier)):
                 kept[key] = stored
                 continue
             if stored is not None and (is_unseen or is_earlier):
                 replaced[key] = stored
         problem = misfit(key, typed, info, is_new=is_edit)
-        if problem and (is_edit or not is_marking):
+        if problem and (is_edit or not keeps_misfits):
             raise UsageError(f"{file.table.path}, line {file.lines[key]}: {problem}")
         if is_edit:
             store.add_mark(key, typed, author=None)

@@ -19,6 +19,10 @@ class Person(NamedTuple):
     is_enrolled: bool = True
 
 
+Contents = Literal["empty", "handout", "other", "unanswered", "answers"]
+"""What the service found in an upload, from the least to the most likely to be meant."""
+
+
 @dataclass(frozen=True)
 class Result:
     """One grading of an attempt, and what graded it."""
@@ -28,6 +32,7 @@ class Result:
     seed: int
     status: ReportStatus
     json: bytes
+    contents: Contents = "answers"
 
     @cached_property
     def report(self) -> Report:
@@ -62,6 +67,11 @@ class Attempt:
     @property
     def is_unreadable(self) -> bool:
         return self.result is not None and self.result.status == "unreadable"
+
+    @property
+    def is_set_aside(self) -> bool:
+        """It holds no answer, so in the service it uses no attempt and replaces no work."""
+        return self.is_unreadable or (self.result is not None and self.result.contents != "answers")
 
     @property
     def received(self) -> datetime:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ from grader.course.marks import WHOLE, Marks, misfit, read_value
 from grader.course.marks_file import MARKS_FILE, cell_text, unescaped
 from grader.course.marks_sync import sync_marks
 from grader.course.migration import has_store, open_store
-from grader.course.model import Attempt, MarkKey, MarkValue
+from grader.course.model import Attempt, Contents, MarkKey, MarkValue
 from grader.errors import UsageError
 from grader.report.files import to_yaml
 from grader.report.model import Report
@@ -78,7 +79,8 @@ class Results:
         if (theirs := self.store.info()) and self.students():
             # An assignment may have only questions that a person marks.
             is_alike = not theirs.exercises or bool(theirs.exercises.keys() & info.exercises)
-            if theirs.name != info.name or not is_alike:
+            # The service's folder goes by the name alone, so any edit of the exercises is taken.
+            if theirs.name != info.name or not (is_alike or self.rules):
                 raise UsageError(
                     f"{self.folder} holds the results of another assignment, `{theirs.name}`"
                     f" ({', '.join(list(theirs.exercises)[:3])}). Give --out another folder."
@@ -100,19 +102,32 @@ class Results:
     def counting(self, attempts: Sequence[Attempt]) -> Attempt | None:
         """The one of a student's attempts that counts.
 
-        After `grade run` it is the last. In the service, the rules decide, and a file that cannot
-        be read never takes the place of a notebook.
+        After `grade run` it is the last. In the service, a person's choice or else the rules
+        decide, and an upload that is set aside never takes the place of work.
         """
-        rules = self.rules
+        graded = [attempt for attempt in attempts if attempt.result]
+        if not (rules := self.rules) or len(graded) < 2:
+            return graded[-1] if graded else None
 
-        def rank(attempt: Attempt) -> tuple[bool, float, int]:
+        def rank(attempt: Attempt) -> tuple[int, float, int]:
+            assert attempt.result is not None
+            merit = get_args(Contents).index(attempt.result.contents)
             score = 0.0
-            if rules and rules.counts == "best" and (final := self.finalize(attempt).final):
+            if rules.counts == "best" and (final := self.finalize(attempt).final):
                 # An attempt that the grader failed on may be the best, so it holds the grade back.
                 score = math.inf if final.score is None else final.score
-            return not (rules and attempt.is_unreadable), score, attempt.id
+            return -1 if attempt.is_unreadable else merit, score, attempt.id
 
-        return max((attempt for attempt in attempts if attempt.result), key=rank, default=None)
+        return self.chosen(graded) or max(graded, key=rank)
+
+    def chosen(self, attempts: Sequence[Attempt]) -> Attempt | None:
+        """The one of a student's attempts that a person made count, unless newer work came."""
+        choices = self.store.decisions.choices(attempts[0].student) if attempts else []
+        if not choices or not (choice := choices[-1]):
+            return None
+        if any(a.id > choice.newest_attempt and a.result and not a.is_set_aside for a in attempts):
+            return None
+        return next((attempt for attempt in attempts if attempt.id == choice.attempt), None)
 
     def attempt(self, student: str) -> Attempt:
         """The student's attempt that counts."""

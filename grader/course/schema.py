@@ -6,7 +6,8 @@ SCHEMA = """
 CREATE TABLE assignment (  -- one row
     name TEXT PRIMARY KEY,
     info BLOB,  -- AssignmentInfo, as JSON
-    rules BLOB  -- Rules, as JSON. NULL unless the service hosts it
+    rules BLOB,  -- Rules, as JSON. NULL unless the service hosts it
+    origin BLOB  -- Origin, as JSON. NULL until the service has started with it
 ) WITHOUT ROWID;
 
 CREATE TABLE people (
@@ -45,6 +46,7 @@ CREATE TABLE results (  -- every grading of an attempt. The newest applies
     fingerprint TEXT NOT NULL,  -- of the assignment and the software that graded it
     seed TEXT NOT NULL,  -- text, as it may not fit into 64 bits
     status TEXT NOT NULL,
+    contents TEXT NOT NULL,
     report BLOB NOT NULL  -- the automatic Report, as JSON
 );
 CREATE INDEX results_by_attempt ON results (attempt);
@@ -57,6 +59,30 @@ CREATE TABLE marks (  -- every change to a mark. The newest applies
     value,  -- NULL takes the mark away
     author TEXT REFERENCES people,  -- NULL for an edit of marks.csv
     time TEXT NOT NULL
+);
+
+CREATE TABLE reviews (  -- the attempt that a marker had open when they last saved points
+    student TEXT NOT NULL,
+    question TEXT NOT NULL,
+    attempt INTEGER NOT NULL,  -- 0 if there was none
+    PRIMARY KEY (student, question)
+) WITHOUT ROWID;
+
+CREATE TABLE choices (  -- a person made an attempt count in the service. The newest applies
+    student TEXT NOT NULL REFERENCES people,
+    attempt INTEGER REFERENCES attempts,  -- NULL leaves it to the rules again
+    newest_attempt INTEGER NOT NULL  -- of the class at the time, as later work ends the choice
+);
+
+CREATE TABLE events (  -- what people did in the service, apart from giving marks
+    time TEXT NOT NULL,
+    author TEXT NOT NULL REFERENCES people,
+    student TEXT,  -- NULL for the class
+    text TEXT NOT NULL
+);
+
+CREATE TABLE regrades (
+    newest_result INTEGER NOT NULL  -- when it was asked for in the service
 );
 
 CREATE TABLE notices (  -- what an edit of marks.csv removed, or was not allowed to

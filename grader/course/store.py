@@ -13,14 +13,24 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.course.database import Database
-from grader.course.info import AssignmentInfo, Rules
+from grader.course.decisions import Decisions
+from grader.course.info import AssignmentInfo, Origin, Rules
 from grader.course.lateness import Receipt
-from grader.course.model import Attempt, MarkChange, MarkKey, MarkValue, Person, Result, Scores
+from grader.course.model import (
+    Attempt,
+    Contents,
+    MarkChange,
+    MarkKey,
+    MarkValue,
+    Person,
+    Result,
+    Scores,
+)
 from grader.course.schema import SCHEMA, VERSION
-from grader.report.model import Report, ReportStatus
+from grader.report.model import Report
 from grader.submissions.model import Submission
 
-_RESULT = "results.fingerprint, seed, status, report"
+_RESULT = "results.fingerprint, seed, status, report, contents"
 _WITH_NEWEST_RESULT = """
     attempts LEFT JOIN results
     ON results.id = (SELECT max(id) FROM results WHERE attempt = attempts.id)
@@ -31,6 +41,7 @@ class Store:
     def __init__(self, path: Path) -> None:
         self._db = Database(path, SCHEMA, VERSION)
         self.transaction = self._db.transaction
+        self.decisions = Decisions(self._db)
 
     # The assignment
 
@@ -49,6 +60,13 @@ class Store:
 
     def save_rules(self, assignment: str, rules: Rules) -> None:
         self._save_assignment(assignment, "rules", rules)
+
+    def origin(self) -> Origin | None:
+        json = self._db.value("SELECT origin FROM assignment")
+        return msgspec.json.decode(json, type=Origin) if json else None
+
+    def save_origin(self, assignment: str, origin: Origin) -> None:
+        self._save_assignment(assignment, "origin", origin)
 
     def _save_assignment(self, name: str, column: str, value: object) -> None:
         with self.transaction():
@@ -171,7 +189,9 @@ class Store:
 
     # Results
 
-    def add_result(self, attempt: Attempt, report: Report, fingerprint: str) -> None:
+    def add_result(
+        self, attempt: Attempt, report: Report, fingerprint: str, contents: Contents = "answers"
+    ) -> None:
         with self.transaction():
             self._db.insert(
                 "results",
@@ -180,6 +200,7 @@ class Store:
                 fingerprint=fingerprint,
                 seed=str(report.seed),
                 status=report.status,
+                contents=contents,
                 report=msgspec.json.encode(report),
             )
             self._db.rows("UPDATE attempts SET is_waiting = 0 WHERE id = ?", attempt.id)
@@ -194,6 +215,24 @@ class Store:
         with self.transaction():
             for attempt in attempts:
                 self._db.rows("UPDATE attempts SET is_waiting = 1 WHERE id = ?", attempt.id)
+
+    def start_regrade(self) -> None:
+        """Note which results apply now, for `results_before_regrade`."""
+        newest = self._db.value("SELECT max(id) FROM results") or 0
+        self._db.insert("regrades", newest_result=newest)
+
+    def results_before_regrade(self) -> dict[int, Result] | None:
+        """What applied to each attempt, by id, that the last regrade changed. None without one."""
+        if (newest := self._db.value("SELECT max(newest_result) FROM regrades")) is None:
+            return None
+        rows = self._db.rows(
+            f"SELECT attempt, {_RESULT} FROM results"
+            " WHERE id IN (SELECT max(id) FROM results WHERE id <= ? GROUP BY attempt)"
+            " AND (report, contents) != (SELECT report, contents FROM results AS later"
+            " WHERE later.attempt = results.attempt ORDER BY id DESC LIMIT 1)",
+            newest,
+        )
+        return {attempt: _result(*result) for attempt, *result in rows}
 
     def backlog(self, fingerprint: str) -> tuple[int, int]:
         """How many attempts are waiting, and how many others another `fingerprint` graded."""
@@ -263,8 +302,8 @@ def _attempt(*row: Any) -> Attempt:
     )
 
 
-def _result(fingerprint: str, seed: str, status: ReportStatus, json: bytes) -> Result:
-    return Result(fingerprint, int(seed), status, json)
+def _result(fingerprint: str, seed: str, *rest: Any) -> Result:
+    return Result(fingerprint, int(seed), *rest)
 
 
 def _now() -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from grader.report.points import Points
 
 CheckStatus = Literal["passed", "failed", "error", "timeout", "missing", "skipped", "grader_error"]
-ReportStatus = Literal["graded", "unreadable", "grader_error"]
+ReportStatus = Literal["graded", "unreadable", "grader_error", "not_submitted"]
 Sandbox = Literal["landlock", "user", "seatbelt", "none"]
 
 BROKEN_CHECK = "A check failed, so there is no total. That is not your mistake."

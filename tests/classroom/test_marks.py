@@ -216,7 +216,8 @@ def test_a_doubtful_deadline_is_refused_with_the_cause(tmp_path, text, cause):
     ("submitted", "settings", "days", "penalty"),
     [
         ("2026-10-24T23:59:00", {}, None, 0),
-        ("2026-10-24T23:59:01", {}, 1, 5),
+        ("2026-10-24T23:59:59.999", {}, None, 0),
+        ("2026-10-25T00:00:00", {}, 1, 5),
         ("2026-10-24T22:05:00Z", {}, 1, 5),
         ("2026-10-25T00:09:00", {"grace_minutes": 10}, None, 0),
         ("2026-10-25T23:59:00", {}, 1, 5),  # a day of 25 hours
