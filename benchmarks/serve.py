@@ -90,7 +90,7 @@ def hand_in(link: str, notebook: Path, at: float) -> Outcome:
             time.sleep(0.5)
             continue
         acknowledged = time.monotonic() - start
-        report = client.report(assignment, receipt.number)
+        report, _ = client.wait(assignment, receipt.number)
         if report.status != "graded":
             raise GraderError(f"{notebook.name} was not graded: {report.notes[0]}")
         if notebook.stem == "perfect" and report.score != report.max_score:

@@ -69,12 +69,10 @@ def command(
 ) -> None:
     """Take students' notebooks in a browser, and grade them as they come."""
     extras.require("serve", extras.SERVE)
-    from grader.assignment.load import load_assignment
-    from grader.assignment.settings import find_assignment
     from grader.service.server import Server
 
     Server(
-        assignments=[load_assignment(find_assignment(name)) for name in assignments],
+        assignments=assignments,
         roster=roster,
         links=links,
         data=data,

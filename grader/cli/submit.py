@@ -20,14 +20,15 @@ from grader.cli import options
 def command(notebook: Path, link: str, assignment: str | None) -> int:
     """Hand in NOTEBOOK, or a zip with it and your own modules, and print the feedback."""
     from grader.report.terminal import feedback
-    from grader.report.wording import moment, plural
     from grader.service.client import Client
+    from grader.submissions.names import printable
 
     client = Client(link)
     assignment, receipt = client.hand_in(notebook, assignment)
-    click.echo(f"Handed in as attempt {receipt.number} on {moment(receipt.received)}.\n")
-    report = client.report(assignment, receipt.number)
+    time = printable(receipt.received_in_words or receipt.received)
+    click.echo(f"Handed in as attempt {receipt.number} on {time}.\n")
+    report, remarks = client.wait(assignment, receipt.number)
     click.echo(feedback(report))
-    if report.lateness and report.lateness.days:
-        click.echo(f"It is {plural(report.lateness.days, 'day')} late.")
+    for remark in remarks:
+        click.echo(printable(remark))
     return report.exit_status

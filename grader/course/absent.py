@@ -7,6 +7,7 @@ from grader.course.lateness import Receipt
 from grader.course.model import Person
 from grader.course.results import Results
 from grader.report.model import ExerciseResult, Report
+from grader.report.points import total
 
 
 def absent_reports(results: Results) -> Iterator[Report]:
@@ -28,7 +29,7 @@ def absent_report(results: Results, student: Person) -> Report:
         seed=info.seed,
         status="not_submitted",
         score=None,
-        max_score=sum(info.exercises.values()),
+        max_score=total(info.exercises.values()),
         sandbox="none",
         notes=["An upload waits to be graded." if is_waiting else "Nothing was handed in."],
         attention=["An upload waits to be graded."] if is_waiting else [],

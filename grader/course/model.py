@@ -74,6 +74,12 @@ class Attempt:
         return self.is_unreadable or (self.result is not None and self.result.contents != "answers")
 
     @property
+    def may_be_work(self) -> bool:
+        """It holds something of the student's own, even if it is set aside."""
+        is_blank = self.result is not None and self.result.contents in ("empty", "handout")
+        return not (is_blank or self.is_unreadable)
+
+    @property
     def received(self) -> datetime:
         """When the service received an upload."""
         assert self.receipt.submitted is not None

@@ -26,6 +26,7 @@ def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overvi
     """Write each student's page, calling `done` after it, and then the class's."""
     templates, title = environment(), results.info.title or results.info.name
     overview = Overview(results.reports())  # first, as it finds any fault in the marks
+    zone = results.info.deadline.tzinfo() if results.info.deadline else None
     folder = results.folder / STUDENT_PAGES
     folder.mkdir(exist_ok=True)
     for page in {*folder.glob("*.html")} - {folder / f"{s}.html" for s in results.students()}:
@@ -46,7 +47,9 @@ def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overvi
         for (student, report, data), (notebook, error) in outcomes:
             if error:
                 notebook = plain_notebook(report.notebook or "", data)
-            write(folder / f"{student}.html", "student.html", **student_page(report, notebook))
+            write(
+                folder / f"{student}.html", "student.html", **student_page(report, notebook, zone)
+            )
             done()
     write(results.folder / CLASS_PAGE, "class.html", overview=overview, link=_link)
     return overview

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,7 +46,12 @@ class Mistake(NamedTuple):
 
 
 class Overview:
-    def __init__(self, reports: Iterable[Report]) -> None:
+    def __init__(
+        self, reports: Iterable[Report], flags: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
+        """`flags` holds further reasons to look at a student's work, by id."""
+        self._flags = flags or {}
+        self.submissions = 0
         self.students: list[Student] = []
         self.attention: defaultdict[str, list[Student]] = defaultdict(list)
         self.points: defaultdict[str, Rate] = defaultdict(Rate)
@@ -98,10 +103,13 @@ class Overview:
             report.student, report.name, total.score, total.max_score, is_late, unmarked
         )
         self.students.append(student)
+        if report.status == "not_submitted":
+            return
+        self.submissions += 1
         if report.status != "unreadable":
             self._signs[report.student] = signs_in(report)
         self.missing_modules.update(report.missing_modules)
-        for reason in _reasons(report):
+        for reason in (*self._flags.get(report.student, ()), *_reasons(report)):
             self.attention[reason].append(student)
         for exercise in report.exercises if report.status != "unreadable" else ():
             checks = [check for check in exercise.checks if check.status != "grader_error"]

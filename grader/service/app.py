@@ -17,10 +17,10 @@ from starlette.exceptions import HTTPException
 
 from grader.errors import GraderError, UsageError
 from grader.pages.render import POLICY
-from grader.service import instructor, student
+from grader.service import instructor, marking, student
 from grader.service.accounts import INSTRUCTOR
 from grader.service.context import TEMPLATES, RequestContext, Service, as_json, wants_json
-from grader.service.protocol import NOT_FOUND, Problem, Refused
+from grader.service.protocol import NO_PAGE, NOT_FOUND, Problem, Refused
 
 _SCRIPT = hashlib.sha256(TEMPLATES.get_template("script.js").render().encode()).digest()
 _HEADERS = {
@@ -39,16 +39,17 @@ def application(service: Service) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.include_router(student.router, prefix="/s/{token}")
     app.include_router(instructor.router, prefix="/i/{token}")
-    refusals = (Refused, UsageError, HTTPException, RequestValidationError)
-    for kind in (*refusals, GraderError, OSError):
+    app.include_router(marking.router, prefix="/i/{token}")
+    for kind in (HTTPException, RequestValidationError):  # FastAPI would answer these itself
         app.add_exception_handler(kind, _explain)
 
     @app.middleware("http")
     async def guard(request: Request, route: Callable[[Request], Awaitable[Response]]) -> Response:
+        request.scope["path"] = request.scope["path"].rstrip("/") or "/"
         try:
             request.state.context = _admit(service, request)
             response = await route(request)
-        except Refused as error:
+        except Exception as error:
             response = _explain(request, error)
         response.headers.update(_HEADERS)
         return response
@@ -84,16 +85,20 @@ def _explain(request: Request, error: Exception) -> Response:
     match error:
         case Refused(status=status):
             message = str(error)
-        case HTTPException(status_code=status):
-            message = NOT_FOUND if status == 404 else error.detail
-        case RequestValidationError():
-            first = error.errors()[0]
-            status, message = 400, f"{first['loc'][-1]}: {first['msg']}."
+        case HTTPException(status_code=404 | 405 as status):
+            message = NO_PAGE
+        case RequestValidationError() if error.errors()[0]["loc"][0] == "path":
+            status, message = 404, NO_PAGE
+        case HTTPException() | RequestValidationError():
+            status, message = 400, "The form was not understood. Reload its page, and try again."
         case UsageError() | GraderError() if context and context.account.id == INSTRUCTOR:
             status, message = 400 if isinstance(error, UsageError) else 500, str(error)
-        case _:
+        case UsageError() | GraderError() | OSError():
             logging.getLogger("grade").error("%s", error)
             status, message = 503, "The service failed, and saved nothing. Tell your instructor."
+        case _:
+            logging.getLogger("grade").error("A request failed.", exc_info=error)
+            status, message = 500, "The service failed. Its log says why."
     if wants_json(request):
         return as_json(Problem(message), status)
     page = TEMPLATES.get_template("problem.html").render(message=message, context=context)

@@ -52,13 +52,14 @@ class Client:
         except Unreachable as error:
             raise GraderError(f"{error} Open your link to see whether it arrived.") from None
 
-    def report(self, assignment: str, number: int) -> Report:
-        """Wait for an attempt's report, also while the service restarts."""
+    def wait(self, assignment: str, number: int) -> tuple[Report, list[str]]:
+        """Wait for an attempt's report and the remarks on it, also while the service restarts."""
         failures = 0
         while True:
             try:
-                if report := _ask(f"{self._attempts(assignment)}/{number}", Progress).report:
-                    return report
+                progress = _ask(f"{self._attempts(assignment)}/{number}", Progress)
+                if progress.report:
+                    return progress.report, progress.remarks
                 failures = 0
             except Unreachable as error:
                 if (failures := failures + 1) == _RETRIES:

@@ -1,9 +1,12 @@
 """A request by the holder of a link, and the ways to answer it."""
 
+import threading
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
 from fastapi import Depends, Request, Response
@@ -13,12 +16,13 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from grader.course.model import Attempt
 from grader.pages.render import environment
 from grader.pages.student import student_page
-from grader.report.model import Report
-from grader.service.accounts import Account, Accounts
+from grader.service.accounts import INSTRUCTOR, Account, Accounts
+from grader.service.forms import LABELS, Edit
 from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
-from grader.service.protocol import NOT_FOUND, Refused
+from grader.service.protocol import NO_PAGE, Refused
 from grader.service.render_pool import RenderPool
+from grader.service.student_view import StudentView
 
 TEMPLATES = environment("grader.service")
 
@@ -27,11 +31,15 @@ TEMPLATES = environment("grader.service")
 class Service:
     url: str
     """The address at which people reach the service, with no slash at the end."""
+    links_file: Path
     accounts: Accounts
     assignments: dict[str, HostedAssignment]
     queue: Queue
     render_pool: RenderPool
     uploading: Counter[str] = field(default_factory=Counter)
+    new_links: dict[str, str] = field(default_factory=dict)
+    """The links that were replaced since the start, by student, so that a page can be reloaded."""
+    replacing_link: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ class RequestContext:
     def hosted(self) -> HostedAssignment:
         hosted = self.service.assignments.get(self.request.path_params["assignment"])
         if hosted is None:
-            raise Refused(404, NOT_FOUND)
+            raise Refused(404, NO_PAGE)
         return hosted
 
     def path(self, *parts: object) -> str:
@@ -60,29 +68,76 @@ class RequestContext:
         for attempt in self.hosted.attempts(student):
             if attempt.number == number:
                 return attempt
-        raise Refused(404, NOT_FOUND)
+        raise Refused(404, NO_PAGE)
 
-    def page(self, template: str, **values: object) -> Response:
+    def student(self, id: str) -> Account:
+        if (account := self.service.accounts.students.get(id)) is None:
+            raise Refused(404, f"There is no student {id!r}.")
+        return account
+
+    def view(self, student: Account, hosted: HostedAssignment | None = None) -> StudentView:
+        """A student's work, as the holder of this link may see it."""
+        return StudentView(hosted or self.hosted, student.person, self.account.id == INSTRUCTOR)
+
+    def page(self, template: str, status: int = 200, /, **values: object) -> Response:
         hosted = self.hosted if "assignment" in self.request.path_params else None
         html = TEMPLATES.get_template(template).render(
             values, context=self, path=self.path, hosted=hosted, title=hosted and hosted.title
         )
-        return HTMLResponse(html.encode(errors="replace"))
+        return HTMLResponse(html.encode(errors="replace"), status)
 
     async def feedback(
-        self, template: str, attempt: Attempt, report: Report, **values: object
+        self, template: str, view: StudentView, attempt: Attempt, **values: object
     ) -> Response:
+        """A page that holds the feedback on a graded attempt."""
         notebook = await self.service.render_pool.show(self.hosted, attempt, self.account.id)
-        return await run_in_threadpool(
-            lambda: self.page(template, attempt=attempt, **student_page(report, notebook), **values)
+
+        def render() -> Response:
+            report = view.report(attempt)
+            assert report is not None
+            shown = student_page(report, notebook, self.hosted.zone)
+            return self.page(template, view=view, attempt=attempt, **shown, **values)
+
+        return await run_in_threadpool(render)
+
+    def ask(
+        self,
+        heading: str,
+        lines: Sequence[str],
+        form: Mapping[str, str],
+        button: str,
+        *,
+        status: int = 409,
+    ) -> Response:
+        """A page that says why `form` was not saved, and can send it again with nothing lost."""
+        return self.page(
+            "ask.html",
+            status,
+            heading=heading,
+            lines=lines,
+            form=form,
+            button=button,
+            labels=LABELS,
         )
+
+    def show_clash(self, form: Mapping[str, str], edit: Edit, saved: Mapping[str, str]) -> Response:
+        """Ask which value stays of the fields that were also changed elsewhere."""
+        lines = [
+            f"{LABELS[field]}: this was changed to “{saved[field] or 'none'}” after you opened the"
+            f" page. You gave “{typed or 'none'}”."
+            for field, typed in edit.clashes.items()
+        ]
+        lines += ["Your other changes are saved."] if edit.changes else []
+        again = {name: value for name, value in form.items() if name not in saved} | edit.clashes
+        again |= {f"was_{field}": saved[field] for field in edit.clashes}
+        return self.ask("Changed in another tab, or by someone else", lines, again, "Save mine")
 
     def download_upload(self, attempt: Attempt) -> Response:
         assert attempt.filename is not None
         return download(attempt.filename, self.hosted.store.upload(attempt))
 
-    def redirect(self, *parts: object) -> Response:
-        return RedirectResponse(self.path(*parts), 303)
+    def redirect(self, *parts: object, **query: str) -> Response:
+        return RedirectResponse(self.path(*parts) + (f"?{urlencode(query)}" if query else ""), 303)
 
 
 async def _context(request: Request) -> RequestContext:

@@ -1,10 +1,11 @@
 """The queue of attempts."""
 
 import threading
+import time
 from collections.abc import Mapping
 from concurrent.futures import Future
 
-from grader.course.model import Attempt
+from grader.course.model import Attempt, Contents
 from grader.report.model import Report
 from grader.service.hosted import HostedAssignment
 
@@ -15,7 +16,7 @@ class Queue:
     def __init__(self, assignments: Mapping[str, HostedAssignment]) -> None:
         self.assignments = assignments
         self.changed = threading.Condition()
-        self.changes = 0
+        self.changes = time.time_ns()  # so that no count comes again after a restart
         self.stopping = threading.Event()
         self._waiting: dict[tuple[str, int], Attempt] = {}
         self._graded: dict[tuple[str, int], Future[None]] = {}
@@ -37,20 +38,27 @@ class Queue:
     def take(self) -> Attempt | None:
         """The oldest attempt of a student who has none running: nobody holds two workers."""
         with self.changed:
-            free = (a for a in self._waiting.values() if a.student not in self._busy)
+            free = (
+                attempt
+                for attempt in self._waiting.values()
+                if attempt.student not in self._busy
+                and not self.assignments[attempt.assignment].problem
+            )
             # Regrades go last, and by seed, so that its cases are drawn once.
             attempt = min(free, key=lambda a: a.result.seed if a.result else -1, default=None)
             if attempt:
                 self._busy.add(attempt.student)
             return attempt
 
-    def finish(self, attempt: Attempt, report: Report, fingerprint: str) -> None:
+    def finish(
+        self, attempt: Attempt, report: Report, fingerprint: str, contents: Contents
+    ) -> None:
         """Store the report that the assignment with this `fingerprint` gave."""
         hosted = self.assignments[attempt.assignment]
         with self.changed:
             if fingerprint != hosted.info.fingerprint:
                 return  # the assignment was reloaded meanwhile, so it is graded again
-            hosted.store.add_result(attempt, report, fingerprint)
+            hosted.store.add_result(attempt, report, fingerprint, contents)
             del self._waiting[_key(attempt)]
             self._graded.pop(_key(attempt)).set_result(None)
 

@@ -1,4 +1,4 @@
-"""One assignment that the service hosts: who may hand in, and what they see."""
+"""One assignment that the service hosts: its files, its rules, and who may hand in."""
 
 import logging
 import math
@@ -6,25 +6,24 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
-from msgspec.structs import replace
-
+from grader.assignment.deadline import Deadline
 from grader.assignment.load import Assignment, load_assignment
 from grader.course.fingerprint import assignment_files, setup_fingerprint
 from grader.course.info import AssignmentInfo, Rules
-from grader.course.lateness import local_time
+from grader.course.lateness import Receipt, lateness_of
 from grader.course.marks import WHOLE, Marks
 from grader.course.marks_file import MARKS_FILE
 from grader.course.model import Attempt, Person
 from grader.course.results import Results
 from grader.errors import GraderError, UsageError
-from grader.report.model import Report
-from grader.report.visibility import without_hidden
+from grader.report.model import Lateness, Report
 from grader.report.wording import plural
 from grader.sandbox.limits import MIB
 from grader.service.protocol import Refused
+from grader.service.source import Source, origin_of
 from grader.submissions.model import Submission
 
 MOST_WAITING = 3
@@ -36,13 +35,19 @@ class HostedAssignment:
 
     def __init__(
         self,
-        assignment: Assignment,
+        source: Source,
         people: Sequence[Person],
         folder: Path,
         private: Sequence[Path],
         max_mib: int,
     ) -> None:
-        self.name = assignment.name
+        self.name, self.origin = source.name, source.origin
+        self.assignment: Assignment | None = None
+        self.problem: str | None = None
+        """What is wrong with the assignment's files. Uploads are kept meanwhile, and wait."""
+        self.handout: Future[bytes] = Future()
+        self.editing = threading.Lock()
+        """Held from comparing a form with what is saved until the form is saved."""
         self._private, self._max_mib = private, max_mib
         self._marks_lock = threading.Lock()
         self._marks_read: object = None
@@ -54,27 +59,60 @@ class HostedAssignment:
             self.results.remove_drafts()
             self.store = self.results.store
             with self.store.transaction():
-                self._adopt(assignment)
+                try:
+                    if source.assignment is None:
+                        raise UsageError(source.problem)
+                    self._adopt(source.assignment)
+                except UsageError as error:
+                    self.pause(error)
                 self.store.save_people(people)
                 self.set_rules(self.results.rules or Rules())
         if problem := self.marks_problem():
             logging.getLogger("grade").error("%s", problem)
 
+    @property
+    def info(self) -> AssignmentInfo:
+        return self.results.info
+
+    @property
+    def title(self) -> str:
+        return self.info.title or self.name
+
+    @property
+    def zone(self) -> tzinfo:
+        """The time zone of every time that the pages show."""
+        return (self.info.deadline or Deadline()).tzinfo() or UTC
+
+    @property
+    def max_bytes(self) -> int:
+        return min(self._max_mib * MIB, self.info.notebook_bytes)
+
+    def pause(self, error: UsageError) -> None:
+        """Stop grading until a reload. Raises `error` if the assignment has never been served."""
+        if not (self.store.origin() or self.store.newest_id()):
+            raise error
+        if self.problem is None:
+            logging.getLogger("grade").error("Grading of %s is paused. %s", self.name, error)
+        self.problem = str(error)
+
+    def remember_origin(self) -> None:
+        """Note where the assignment is, so that no later edit of it can stop a start."""
+        self.store.save_origin(self.name, self.origin)
+
     def reload(self) -> None:
         """Take up changes to the assignment's files. If they are faulty, nothing changes."""
-        assignment = load_assignment(self.assignment.path)
+        assignment = load_assignment(Path(self.origin.path))
         if assignment.name != self.name:
             raise UsageError(f"{self.name} is now named {assignment.name}. Change that back.")
         self._adopt(assignment)
+        self.remember_origin()
 
     def _adopt(self, assignment: Assignment) -> None:
         files = assignment_files(assignment, self._private)
         fingerprint = setup_fingerprint(assignment, files, 0, [])
         self.results.adopt(AssignmentInfo.of(assignment, 0, fingerprint))
-        self.assignment, self.info = assignment, self.results.info
-        self.title = self.info.title or self.name
-        self.max_bytes = min(self._max_mib, assignment.settings.limits.notebook_mib) * MIB
-        self.handout: Future[bytes] = Future()
+        self.assignment, self.origin = assignment, origin_of(assignment)
+        self.handout, self.problem = Future(), None
 
     def set_rules(self, rules: Rules) -> None:
         self.store.save_rules(self.name, rules)
@@ -125,21 +163,34 @@ class HostedAssignment:
         return self.marks.override(student, WHOLE).extension
 
     def due(self, student: str) -> datetime | None:
-        deadline = self.info.deadline
-        return self.extension(student) or (deadline.due_time() if deadline else None)
+        return self.extension(student) or (self.info.deadline or Deadline()).due_time()
 
-    def local(self, time: datetime) -> datetime:
-        """A time in the deadline's zone."""
-        return local_time(time, self.info.deadline)
+    def is_extended(self, student: str) -> bool:
+        """Whether the student has an extension that ends after the deadline."""
+        return self.due(student) != (self.info.deadline or Deadline()).due_time()
+
+    def lateness(self, student: str, time: datetime) -> Lateness | None:
+        """How late the student's work is, if it comes at `time`."""
+        whole = self.marks.override(student, WHOLE)
+        receipt = Receipt(submitted=time.astimezone(self.zone))
+        return lateness_of(receipt, self.info.deadline, whole.extension, whole.days_late)
 
     def stage(self, student: str) -> str:
         """The stage for one student. It is open while their extension runs."""
-        extension = self.extension(student)
-        return "open" if extension and datetime.now(UTC) <= extension else self.rules.stage
+        if extension := self.extension(student):
+            now = Receipt(submitted=datetime.now(self.zone))
+            lateness = lateness_of(now, self.info.deadline, extension)
+            if lateness and lateness.status == "on_time":
+                return "open"
+        return self.rules.stage
 
     def attempts_left(self, attempts: Sequence[Attempt]) -> int | None:
-        used = sum(not attempt.is_unreadable for attempt in attempts)
-        return None if (most := self.rules.max_attempts) is None else max(most - used, 0)
+        """How many more a student may hand in. One that is set aside is free, unless chosen."""
+        if (most := self.rules.max_attempts) is None or not attempts:
+            return most
+        choices = self.store.decisions.choices(attempts[0].student)
+        chosen = {choice.attempt for choice in choices if choice}
+        return max(most - sum(not a.is_set_aside or a.id in chosen for a in attempts), 0)
 
     def refusal(self, student: str) -> Refused | None:
         """Why an upload would not be taken now."""
@@ -150,7 +201,7 @@ class HostedAssignment:
             return Refused(
                 403, f"You have no attempt left: the limit is {self.rules.max_attempts}."
             )
-        if sum(attempt.result is None for attempt in attempts) >= MOST_WAITING:
+        if not self.problem and sum(not attempt.result for attempt in attempts) >= MOST_WAITING:
             return Refused(429, f"{MOST_WAITING} of your attempts are being graded. Wait for one.")
         for span, most in MOST_UPLOADS.items():
             if len(attempts) >= most and (free := attempts[-most].received + span) > now:
@@ -163,13 +214,12 @@ class HostedAssignment:
         self.marks_problem()
         return self.results.finalize(attempt) if attempt.result else None
 
-    def report_for_student(self, attempt: Attempt) -> Report | None:
-        if (report := self.report(attempt)) is None:
-            return None
-        if self.stage(attempt.student) != "published":
-            report = replace(without_hidden(report), final=None)
-        # An answer chooses the module that it fails to import, and could name a hidden input.
-        return replace(report, attention=[], missing_modules=[], provisional=False)
+    def choose(self, student: str, attempt: Attempt | None, *, author: str) -> None:
+        """Make `attempt` count until the student hands in newer work. None goes by the rules."""
+        what = f"Attempt {attempt.number} was chosen" if attempt else "The rules decide again"
+        with self.store.transaction():
+            self.store.decisions.choose(student, attempt.id if attempt else None)
+            self.store.decisions.add_event(author, student, what)
 
     def counting(self, attempts: Sequence[Attempt]) -> Attempt | None:
         """The one of a student's attempts that counts."""

@@ -1,80 +1,120 @@
-"""The instructor's pages."""
+"""The instructor's pages for the course and for a whole class."""
 
 import base64
+import re
 import tempfile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
+import msgspec
 from fastapi import APIRouter, Form, Response, UploadFile
-from fastapi.concurrency import run_in_threadpool
 
 from grader.course.export import export_grades
 from grader.course.info import Rules
-from grader.course.marks import WHOLE
+from grader.course.marks_file import MARKS_FILE
 from grader.errors import UsageError
 from grader.pages.overview import Overview
-from grader.service.accounts import Account
+from grader.service import oversight
 from grader.service.context import Context, RequestContext
-from grader.service.protocol import NOT_FOUND, Refused
-from grader.service.roster import with_new_link
+from grader.service.forms import LABELS, Fields, edit_in
+from grader.service.roster import replace_link
+from grader.service.student_view import StudentView
 
 router = APIRouter()
 Text = Annotated[str, Form()]
+_MOST_ATTEMPTS = 10_000
+_BROWSER_WORDS = {
+    "--id-column": "“Column of ids”",
+    "--grade-column": "“Column to fill in”",
+    "with --partial": "with the box in the export form",
+    f" in {MARKS_FILE}": "",
+}
+_TERMINAL_ADVICE = re.compile(r"(?<=\.) [^.\n]*(?: --[a-z]|`grade \w)[^.\n]*\.")
 
 
 @router.get("")
-def home(context: Context) -> Response:
+def home(context: Context, link: str = "") -> Response:
+    """The course page, with the new link of the student whom `link` names."""
+    if new_link := context.service.new_links.get(link):
+        return context.page("link.html", student=context.student(link), link=new_link)
     return context.page("course.html")
 
 
 @router.post("")
-def replace_link(context: Context, student: Text) -> Response:
-    account, link = with_new_link(_student(context, student), context.service.url)
-    context.service.accounts.save([account])
-    return context.page("link.html", student=account, link=link)
+def new_link(context: Context, student: Text) -> Response:
+    service, account = context.service, context.student(student)
+    with service.replacing_link:
+        link = replace_link(service.accounts, account, service.url, service.links_file)
+        service.new_links[account.id] = link
+    return context.redirect(link=account.id)  # so that a reload does not replace it again
 
 
 @router.get("/{assignment}")
-def class_page(context: Context, since: int | None = None) -> Response:
-    """The live class page. An open one polls, giving the count of `changes` that it has seen."""
-    hosted, service = context.hosted, context.service
-    if since == (changes := service.queue.changes):
+def class_page(context: Context, since: str = "") -> Response:
+    """The live class page. An open one polls, giving the `version` that it shows."""
+    hosted = context.hosted
+    marks = hosted.marks_problem(), hosted.store.marks_revision(), *hosted.notices()
+    version = str(hash((context.service.queue.changes, hosted.handout.done(), marks)))
+    if since == version:
         return Response(status_code=204)
-    attempts = {id: hosted.attempts(id) for id in service.accounts.students}
-    counting = {id: hosted.counting(some) for id, some in attempts.items()}
-    reports = {id: report for id, a in counting.items() if a and (report := hosted.report(a))}
+    views = _views(context)
+    reports = [one.whole_report for one in views]
+    scored = [
+        r for r in reports if r.status != "not_submitted" or (r.final and r.final.score is not None)
+    ]
     return context.page(
         "live.html",
-        overview=Overview(reports.values()),
+        overview=Overview(scored, oversight.flags(hosted, views)),
         link=lambda student: context.path(hosted.name, "students", student),
-        attempts=attempts,
-        reports=reports,
+        views=views,
+        regraded=oversight.regraded(hosted, views),
         backlog=hosted.backlog(),
-        changes=changes,
+        saved=_as_fields(hosted.rules),
+        version=version,
     )
 
 
+@router.get("/{assignment}/history")
+def history(context: Context) -> Response:
+    context.hosted.marks_problem()  # reads in any edit of the file
+    return context.page("history.html", events=oversight.history(context.hosted))
+
+
 @router.post("/{assignment}/rules")
-def set_rules(
-    context: Context,
-    stage: Annotated[Literal["open", "closed", "published"], Form()],
-    counts: Annotated[Literal["last", "best"], Form()],
-    max_attempts: Annotated[int | None, Form(ge=1, le=10_000)] = None,
-) -> Response:
-    context.hosted.set_rules(Rules(stage, counts, max_attempts))
+def set_rules(context: Context, form: Fields) -> Response:
+    hosted = context.hosted
+    with hosted.editing:
+        saved = _as_fields(hosted.rules)
+        edit = edit_in(form, saved)
+        rules = _as_rules(saved | edit.changes)
+        is_publishing = edit.changes.get("stage") == "published" and "confirmed" not in form
+        if is_publishing and (doubts := list(oversight.unfinished(hosted, _views(context)))):
+            lines = [*doubts, "Students would see their marks as they are, and the hidden checks."]
+            again = {**form, "confirmed": "yes"}
+            return context.ask("The marks are not finished", lines, again, "Publish anyway")
+        with hosted.store.transaction():
+            for field, value in edit.changes.items():
+                text = oversight.change_in_words(LABELS[field], saved[field], value)
+                hosted.store.decisions.add_event(context.account.id, None, text)
+            hosted.set_rules(rules)
     context.service.queue.announce()
-    return context.redirect(context.hosted.name)
+    return context.show_clash(form, edit, saved) if edit.clashes else context.redirect(hosted.name)
 
 
 @router.post("/{assignment}/regrade")
 def regrade(context: Context, student: Text = "") -> Response:
     hosted, service = context.hosted, context.service
-    only = _student(context, student).id if student else None
+    only = context.student(student).id if student else None
     students = [only] if only else service.accounts.students
     hosted.reload()
     with service.queue.changed:
         attempts = [attempt for id in students for attempt in hosted.attempts(id)]
-        hosted.store.request_regrade(attempts)
+        with hosted.store.transaction():
+            # A second click while the first is at work must not forget the earlier scores.
+            if not any(attempt.result for attempt in hosted.store.waiting()):
+                hosted.store.start_regrade()
+            hosted.store.request_regrade(attempts)
+            hosted.store.decisions.add_event(context.account.id, only, "Regraded")
         service.queue.put(*attempts)
     return context.redirect(hosted.name, *(["students", only] if only else []))
 
@@ -88,6 +128,8 @@ def export(
     partial: Annotated[bool, Form()] = False,
 ) -> Response:
     hosted = context.hosted
+    if problem := hosted.marks_problem():
+        raise UsageError(problem)
     with tempfile.TemporaryDirectory() as folder:
         path = None
         if gradebook and gradebook.filename:
@@ -102,85 +144,41 @@ def export(
                 partial=partial,
             )
         except UsageError as error:
-            raise UsageError(str(error).replace(str(path), "the gradebook")) from None
+            message = str(error).replace(str(path), "the gradebook")
+            raise UsageError(_for_browser(message[:1].upper() + message[1:])) from None
+    earlier = oversight.marks_for_other_attempts(hosted, _views(context))
     return context.page(
         "export.html",
-        remarks=made.remarks,
+        remarks=map(_for_browser, made.remarks),
+        marked_earlier=sorted(earlier),
         data=base64.b64encode(made.data).decode(),
         backlog=hosted.backlog(),
     )
 
 
-@router.get("/{assignment}/students/{student}")
-@router.get("/{assignment}/students/{student}/{number}")
-async def student_page(context: Context, student: str, number: int | None = None) -> Response:
-    hosted, account = context.hosted, _student(context, student)
-    attempts = await run_in_threadpool(hosted.attempts, student)
-    counting = hosted.counting(attempts)
-    attempt = counting if number is None else context.attempt(student, number)
-    values = {"student": account, "attempts": attempts, "counting": counting}
-    if attempt and (report := hosted.report(attempt)):
-        return await context.feedback("review.html", attempt, report, **values)
-    return context.page("review.html", attempt=attempt, report=None, **values)
+def _views(context: RequestContext) -> list[StudentView]:
+    """A view of everyone who is enrolled, or who handed in before they left."""
+    everyone = map(context.view, context.service.accounts.students.values())
+    return [one for one in everyone if one.student.is_enrolled or one.attempts]
 
 
-@router.get("/{assignment}/students/{student}/{number}/file")
-def file(context: Context, student: str, number: int) -> Response:
-    attempt = context.attempt(student, number)
-    return context.download_upload(attempt)
+def _as_fields(rules: Rules) -> dict[str, str]:
+    return {field: str(value or "") for field, value in msgspec.structs.asdict(rules).items()}
 
 
-@router.post("/{assignment}/students/{student}")
-def mark_whole(
-    context: Context, student: str, points: Text = "", comment: Text = "", extension: Text = ""
-) -> Response:
-    _set_mark(context, student, WHOLE, points=points, comment=comment, extension=extension)
-    return context.redirect(context.hosted.name, "students", student)
+def _as_rules(fields: dict[str, str]) -> Rules:
+    refusal = UsageError(f"Choose from the lists, and allow from 1 to {_MOST_ATTEMPTS:,} attempts.")
+    try:
+        rules = msgspec.convert({k: v for k, v in fields.items() if v}, Rules, strict=False)
+    except msgspec.ValidationError:
+        raise refusal from None
+    if rules.max_attempts is not None and not 1 <= rules.max_attempts <= _MOST_ATTEMPTS:
+        raise refusal
+    return rules
 
 
-@router.get("/{assignment}/mark/{question}")
-def next_unmarked(context: Context, question: str) -> Response:
-    students, marks = _markable(context, question), context.hosted.marks
-    unmarked = [id for id in students if marks.override(id, question).points is None]
-    if not students:
-        raise Refused(404, "Nobody has handed in yet.")
-    return context.redirect(context.hosted.name, "mark", question, (unmarked or students)[0])
-
-
-@router.get("/{assignment}/mark/{question}/{student}")
-async def marking_page(context: Context, question: str, student: str) -> Response:
-    hosted, students = context.hosted, _markable(context, question)
-    attempt = hosted.counting(await run_in_threadpool(hosted.attempts, student))
-    if student not in students or not attempt or not (report := hosted.report(attempt)):
-        raise Refused(404, NOT_FOUND)
-    return await context.feedback(
-        "mark.html", attempt, report, question=question, students=students
-    )
-
-
-@router.post("/{assignment}/mark/{question}/{student}")
-def mark(
-    context: Context, question: str, student: str, points: Text = "", comment: Text = ""
-) -> Response:
-    later = [id for id in _markable(context, question) if id > student]
-    _set_mark(context, student, question, points=points, comment=comment)
-    return context.redirect(context.hosted.name, *(["mark", question, later[0]] if later else []))
-
-
-def _student(context: RequestContext, id: str) -> Account:
-    if (account := context.service.accounts.students.get(id)) is None:
-        raise Refused(404, f"There is no student {id!r}.")
-    return account
-
-
-def _markable(context: RequestContext, question: str) -> list[str]:
-    if question not in context.hosted.info.questions:
-        raise Refused(404, NOT_FOUND)
-    return context.hosted.results.students()
-
-
-def _set_mark(context: RequestContext, student: str, question: str, **cells: str) -> None:
-    hosted, service = context.hosted, context.service
-    id = _student(context, student).id
-    hosted.results.set_mark(id, question, author=context.account.id, **cells)
-    service.queue.announce()
+def _for_browser(message: str) -> str:
+    """A message of `grade export`, with the form's fields in place of the command's options."""
+    for words, instead in _BROWSER_WORDS.items():
+        message = message.replace(words, instead)
+    return _TERMINAL_ADVICE.sub("", message)

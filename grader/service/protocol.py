@@ -22,6 +22,9 @@ class Progress(Struct):
     received: str
     report: Report | None
     """The report, or None until the attempt is graded."""
+    received_in_words: str = ""
+    remarks: list[str] = []
+    """Whether the attempt counts, and what its lateness costs."""
 
 
 class Problem(Struct):
@@ -36,7 +39,8 @@ class Refused(Exception):
         self.status = status
 
 
-NOT_FOUND = "There is no such page. If this is your link, ask your instructor for a new one."
+NO_PAGE = "There is no such page."
+NOT_FOUND = f"{NO_PAGE} If this is your link, ask your instructor for a new one."
 
 
 def too_large(max_bytes: int) -> Refused:

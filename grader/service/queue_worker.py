@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from grader.course.model import Attempt
+from grader.course.model import Attempt, Contents
 from grader.errors import GraderError, UsageError
 from grader.report.model import Report
 from grader.service import tasks
+from grader.service.contents import contents_of
 from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
 from grader.service.seeds import Seed, Seeds
@@ -36,12 +37,18 @@ class QueueWorker:
         self._seeds = defaultdict[tuple[str, str], Seeds](Seeds)
 
     def prove(self) -> None:
-        """Raises if notebooks cannot be confined, or an open assignment's cases cannot be drawn."""
-        for hosted in self._queue.assignments.values():
-            while (seed := self._seeds_of(hosted).fresh[0]).next_exercise is not None:
-                self._draw(hosted, seed)
-                if hosted.rules.stage != "open":
-                    break
+        """Draw each open assignment's cases, which also shows that notebooks can be confined."""
+        for hosted in self._gradable():
+            try:
+                while (seed := self._seeds_of(hosted).fresh[0]).next_exercise is not None:
+                    self._draw(hosted, seed)
+                    if hosted.rules.stage != "open":
+                        break
+            except UsageError as error:
+                hosted.pause(error)
+
+    def _gradable(self) -> list[HostedAssignment]:
+        return [hosted for hosted in self._queue.assignments.values() if not hosted.problem]
 
     def run(self) -> None:
         queue = self._queue
@@ -57,7 +64,7 @@ class QueueWorker:
                     queue.stopping.wait(_PAUSE_SECONDS)
 
     def _next_task(self) -> Callable[[], None] | None:
-        assignments = self._queue.assignments.values()
+        assignments = self._gradable()
         for hosted in assignments if self._makes_handouts else ():
             if not hosted.handout.done():
                 return partial(self._make_handout, hosted)
@@ -93,32 +100,39 @@ class QueueWorker:
             # A regrade keeps its seed, so that no score moves by chance.
             seed = attempt.report.seed if attempt.report else seeds.seed_for(attempt)
             job = self._job(hosted, seed)
-            report = self._report(job, hosted, attempt)
+            report, contents = self._result(job, hosted, attempt)
             if attempt.report is None:
                 seeds.spend(seed, attempt.student, hosted.store.newest_id())
             if not queue.stopping.is_set():
-                queue.finish(attempt, report, job.version)
+                queue.finish(attempt, report, job.version, contents)
         finally:
             queue.release(attempt)
         useful = [job, *(self._job(hosted, value) for value in self._seeds_of(hosted).values)]
         self._call(partial(forget, job.path, useful))
 
-    def _report(self, job: Job, hosted: HostedAssignment, attempt: Attempt) -> Report:
+    def _result(
+        self, job: Job, hosted: HostedAssignment, attempt: Attempt
+    ) -> tuple[Report, Contents]:
+        contents: Contents = "answers"
         try:
-            task = partial(grade, job, hosted.submission(attempt))
+            work = hosted.submission(attempt)
+            task = partial(grade, job, work)
             try:
                 report = self._call(task)
             except WorkerDied:
                 report = self._call(task)
+            assert hosted.assignment is not None
+            everything = [h.assignment for h in self._queue.assignments.values() if h.assignment]
+            contents = contents_of(work, report, hosted.assignment, everything)
         except Exception as error:
             report = self._call(partial(tasks.failed, job, f"{type(error).__name__}: {error}"))
         report.student = attempt.student
-        return report
+        return report, contents
 
     def _job(self, hosted: HostedAssignment, seed: int) -> Job:
         version = hosted.info.fingerprint  # first, as the assignment may be reloaded meanwhile
         return Job(
-            hosted.assignment.path,
+            Path(hosted.origin.path),
             seed,
             private=self._private or (),
             confinement="none" if self._private is None else "required",
@@ -140,5 +154,7 @@ def start_workers(queue: Queue, private: tuple[Path, ...] | None, jobs: int) -> 
     workers = [QueueWorker(queue, private, makes_handouts=k == 0) for k in range(jobs)]
     with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(QueueWorker.prove, workers))
+    for hosted in queue.assignments.values():
+        hosted.remember_origin()
     for worker in workers:
         threading.Thread(target=worker.run, daemon=True).start()

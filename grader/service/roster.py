@@ -84,24 +84,40 @@ def enrol(
             role = account.person.role
             rows.append((account.id, person.name, person.email, role, links[account.id]))
         updated[key] = replace(account, name=person.name)
-    if rows:
-        _add_links(links_file, rows)  # first, as a link cannot be had back from its hash
+    has_left = any(id_key(id) not in people for id, a in accounts.by_id.items() if a.is_enrolled)
+    if rows or (has_left and links_file.exists()):
+        # The file comes first, as a link cannot be had back from its hash.
+        lasting = people.keys() - map(id_key, links)
+        kept = [row for row in _read_links(links_file) if id_key(row[0]) in lasting]
+        _write_links(links_file, [*kept, *rows])
     accounts.save(updated.values())
     return links
 
 
-def _add_links(path: Path, rows: Sequence[Sequence[str | None]]) -> None:
-    kept = []
+def replace_link(accounts: Accounts, account: Account, url: str, links_file: Path) -> str:
+    """Give `account` a new link, which also takes the old one's place in the file."""
+    account, link = with_new_link(account, url)
+    rows = _read_links(links_file) if links_file.exists() else []
+    if own := [row for row in rows if id_key(row[0]) == id_key(account.id)]:
+        _write_links(links_file, [[*row[:4], link] if row in own else row for row in rows])
+    accounts.save([account])
+    return link
+
+
+def _read_links(path: Path) -> list[list[str]]:
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder {path.parent} for the links.")
-    if path.exists() and path.stat().st_size:
-        table = read_table(path, "link")
-        if tuple(table.header) != _LINK_COLUMNS:
-            raise UsageError(f"{path} has other columns than grade gave it. Name a new --links.")
-        renewed = {id_key(str(row[0])) for row in rows}
-        kept = [row.cells for row in table.rows if id_key(row[0]) not in renewed]
+    if not (path.exists() and path.stat().st_size):
+        return []
+    table = read_table(path, "link")
+    if tuple(table.header) != _LINK_COLUMNS:
+        raise UsageError(f"{path} has other columns than grade gave it. Move it away.")
+    return [row.cells for row in table.rows]
+
+
+def _write_links(path: Path, rows: Sequence[Sequence[str | None]]) -> None:
     usual = os.umask(0o077)
     try:
-        write_atomically(path, write_table([_LINK_COLUMNS, *kept, *rows]))
+        write_atomically(path, write_table([_LINK_COLUMNS, *rows]))
     finally:
         os.umask(usual)

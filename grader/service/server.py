@@ -9,7 +9,6 @@ from pathlib import Path
 
 import uvicorn
 
-from grader.assignment.load import Assignment
 from grader.course.files import locked
 from grader.errors import UsageError
 from grader.report.wording import plural
@@ -22,13 +21,14 @@ from grader.service.hosted import HostedAssignment
 from grader.service.queue_worker import start_workers
 from grader.service.render_pool import RenderPool
 from grader.service.roster import enrol, read_roster
+from grader.service.source import Source, find_source
 
 _URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[\w.~%-]+)*/?", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Server:
-    assignments: Sequence[Assignment]
+    assignments: Sequence[str]
     roster: Path
     links: Path
     data: Path
@@ -41,8 +41,9 @@ class Server:
     confined: bool
 
     def run(self, say: Callable[[str], None], *, may_show_link: bool) -> None:
+        sources = [find_source(name, self.data / RESULTS) for name in self.assignments]
         people = read_roster(self.roster)
-        self._check()
+        self._check(sources)
         self.data.mkdir(0o700, parents=True, exist_ok=True)
         in_use = f"Another `grade serve` is using {self.data}. Stop it, or name another --data."
         with locked(self.data / "serve.lock", in_use), self._listen() as listener:
@@ -59,9 +60,11 @@ class Server:
                 a.name: HostedAssignment(
                     a, accounts.people(), results / a.name, private, self.max_mib
                 )
-                for a in self.assignments
+                for a in sources
             }
-            service = Service(url, accounts, assignments, Queue(assignments), RenderPool())
+            service = Service(
+                url, self.links, accounts, assignments, Queue(assignments), RenderPool()
+            )
             ready = f"Serving {', '.join(assignments)} to {plural(len(people), 'student')}"
             try:
                 asyncio.run(self._serve(service, listener, lambda: say(f"{ready} at {address}")))
@@ -94,13 +97,15 @@ class Server:
 
     def _start_grading(self, queue: Queue) -> None:
         private = [*self._own_paths(), self.data.resolve() / DATABASE]
-        private += [path for assignment in self.assignments for path in assignment.private]
+        hosted = queue.assignments.values()
+        private += [Path(path) for one in hosted for path in one.origin.private]
+        limits = [one.assignment.settings.limits for one in hosted if one.assignment]
         # With one process, one notebook that loops would hold up the whole class.
-        jobs = self.jobs or max(2, min(default_jobs(a.settings.limits) for a in self.assignments))
+        jobs = self.jobs or max(2, min(map(default_jobs, limits), default=2))
         start_workers(queue, tuple(private) if self.confined else None, jobs)
 
-    def _check(self) -> None:
-        names = [assignment.name.casefold() for assignment in self.assignments]
+    def _check(self, sources: Sequence[Source]) -> None:
+        names = [source.name.casefold() for source in sources]
         if twice := [name for name in names if names.count(name) > 1]:
             raise UsageError(f"Two assignments are named {twice[0]}. Give one another `name`.")
         if self.data.exists() and not self.data.is_dir():
@@ -109,7 +114,7 @@ class Server:
             raise UsageError("Say with --url at what address students reach the service.")
         if self.url is not None and not _URL.fullmatch(self.url):
             raise UsageError(f"--url {self.url} should be like https://grade.example.edu.")
-        for assignment in self.assignments:
+        for assignment in (source.assignment for source in sources if source.assignment):
             for secret in self._own_paths():
                 if any(file.is_relative_to(secret) for file in assignment.data):
                     raise UsageError(f"The `data` of {assignment.name} would give out {secret}.")

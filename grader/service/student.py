@@ -12,6 +12,7 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
 from grader.course.model import Attempt
+from grader.report.wording import moment
 from grader.service.context import Context, RequestContext, as_json, download, wants_json
 from grader.service.hosted import MOST_WAITING
 from grader.service.protocol import UPLOAD_FIELD, Offer, Progress, Refused, too_large
@@ -31,15 +32,14 @@ def home(context: Context) -> Response:
         refusals = [hosted.refusal(context.account.id) for hosted in assignments]
         pairs = zip(assignments, refusals, strict=True)
         return as_json([Offer(o.name, o.max_bytes, str(why) if why else None) for o, why in pairs])
-    return context.page(
-        "home.html", assignments=assignments, now=datetime.now(UTC), too_large=too_large
-    )
+    views = [context.view(context.account, hosted) for hosted in assignments]
+    return context.page("home.html", views=views, too_large=too_large)
 
 
 @router.get("/{assignment}/handout")
 async def handout(context: Context) -> Response:
     made = context.hosted.handout
-    await _wait(made, 60)
+    await _wait(made, 0 if context.hosted.problem else 60)
     if not made.done() or made.exception():
         raise Refused(503, "The handout is not ready. If that lasts, tell your instructor.")
     return download(f"{context.hosted.name}.zip", made.result())
@@ -73,15 +73,35 @@ async def feedback(context: Context, number: int) -> Response:
     is_json, student = wants_json(context.request), context.account.id
     attempt = await run_in_threadpool(context.attempt, student, number)
     if attempt.report is None:
+        if is_json and context.hosted.problem:
+            raise Refused(503, "It is handed in. Grading is paused, so open your link later.")
         if graded := context.service.queue.graded(attempt):
             await _wait(graded, 20 if is_json else 2)
         attempt = await run_in_threadpool(context.attempt, student, number)
-    progress = _progress(context, attempt)
     if is_json:
-        return as_json(progress)
-    if progress.report is None:
-        return context.page("waiting.html", attempt=attempt)
-    return await context.feedback("attempt.html", attempt, progress.report)
+        return as_json(await run_in_threadpool(_progress, context, attempt))
+    view = context.view(context.account)
+    if attempt.report is None:
+        return await run_in_threadpool(context.page, "waiting.html", view=view, attempt=attempt)
+    return await context.feedback("attempt.html", view, attempt)
+
+
+@router.post("/{assignment}/attempts/{number}/restore")
+def restore(context: Context, number: int) -> Response:
+    """Go back to an attempt. One that was set aside keeps its time, and any other is sent anew."""
+    hosted, student, queue = context.hosted, context.account.id, context.service.queue
+    attempt = context.attempt(student, number)
+    with queue.changed:
+        if refusal := hosted.refusal(student):
+            raise refusal
+        if attempt.result and context.view(context.account).may_restore(attempt):
+            if attempt.is_set_aside:
+                hosted.choose(student, attempt, author=student)
+                queue.announce()
+            else:
+                data = hosted.store.upload(attempt)
+                attempt = _keep(context, datetime.now(UTC), attempt.filename or "", data)
+    return context.redirect(hosted.name, "attempts", attempt.number)
 
 
 @router.get("/{assignment}/attempts/{number}/file")
@@ -117,8 +137,18 @@ def _keep(context: RequestContext, received: datetime, filename: str, data: byte
 
 
 def _progress(context: RequestContext, attempt: Attempt) -> Progress:
-    received = context.hosted.local(attempt.received).isoformat(timespec="seconds")
-    return Progress(attempt.number, received, context.hosted.report_for_student(attempt))
+    hosted, view = context.hosted, context.view(context.account)
+    late = view.lateness_in_words(hosted.lateness(attempt.student, attempt.received))
+    remarks = [view.verdict(attempt)] if attempt.result else []
+    if late and not (attempt.is_set_aside and not view.counts(attempt)):
+        remarks.append(f"It is {late}.")
+    return Progress(
+        attempt.number,
+        attempt.received.astimezone(hosted.zone).isoformat(timespec="seconds"),
+        view.report(attempt),
+        moment(attempt.received, hosted.zone),
+        remarks,
+    )
 
 
 async def _wait(future: Future[Any], seconds: float) -> None:

@@ -114,7 +114,7 @@ class Served:
         return self.request("POST", self.paths["instructor"] + path, urlencode(fields), headers)
 
     def rules(self, assignment, **rules):
-        rules = {"stage": "open", "counts": "last", **rules}
+        rules = {"stage": "open", "counts": "last", "max_attempts": "", "confirmed": 1, **rules}
         assert self.post(f"/{assignment}/rules", **rules).status == 303
 
     def upload(self, who, assignment, work, name="work.ipynb"):

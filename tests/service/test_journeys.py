@@ -63,7 +63,10 @@ def test_from_the_handout_to_the_gradebook(served, browser, tmp_path, name, view
 
     home = f"{served.link('ada')}/{name}"
     ada.goto(home)
-    sees(ada, "Due Fri 31 Jan 2020, 23:59 CET. Your best attempt counts. 2 attempts left.")
+    sees(
+        ada,
+        "Due Fri 31 Jan 2020, 23:59 (Europe/Berlin). Your best attempt counts. 2 attempts left.",
+    )
     with ada.expect_download() as download:
         ada.get_by_text("Download the handout").click()
     assert f"{name}/{name}.ipynb" in zipfile.ZipFile(download.value.path()).namelist()
@@ -74,6 +77,7 @@ def test_from_the_handout_to_the_gradebook(served, browser, tmp_path, name, view
     ada.goto(home)
     ada.evaluate(DROP, json.dumps(RIGHT))
     sees(ada, "Hidden checks are worth another 3 points.")
+    sees(ada, "takes 2 points off the final score")
     assert ada.inner_text(".total") == "5 / 5"
     ada.goto(home)
     sees(ada, "You have no attempt left")

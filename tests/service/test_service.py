@@ -58,12 +58,12 @@ def counted(served, assignment, student):
 
 def routes():
     """Every route there is, aimed at Ada's attempt."""
-    from grader.service import instructor, student
+    from grader.service import instructor, marking, student
 
     values = {"assignment": "hw", "student": "ada", "number": 1, "question": "why"}
     return [
         (area, method, route.path.format(**values))
-        for area, module in (("s", student), ("i", instructor))
+        for area, module in (("s", student), ("i", instructor), ("i", marking))
         for route in module.router.routes
         for method in route.methods
     ]
@@ -129,7 +129,8 @@ def test_tokens_are_only_in_the_links_file(served):
 
 def test_a_replaced_link_stops_working_and_the_attempts_stay(served):
     served.hand_in("cleo", "hw", RIGHT)
-    link = re.search(r"http://\S+/s/[\w-]+", served.post("", student="cleo").text)[0]
+    page = served.request("GET", served.post("", student="cleo").headers["Location"])
+    link = re.search(r"http://\S+/s/[\w-]+", page.text)[0]
     assert served.get("cleo").status == 404
     assert served.request("GET", f"{urlsplit(link).path}/hw/attempts/1").status == 200
 
@@ -164,7 +165,8 @@ def test_hidden_checks_and_marks_stay_hidden_until_published(served, tmp_path):
     work = write(tmp_path, {"ruled.ipynb": FAILS_IN_SECRET}) / "ruled.ipynb"
 
     def all_that_eli_sees():
-        pages = [served.get("eli", path).text for path in ("/ruled", "/ruled/attempts/1")]
+        paths = ("/ruled", "/ruled/attempts/1", "/ruled/attempts/2")
+        pages = [served.get("eli", path).text for path in paths]
         return "".join([*pages, json.dumps(served.report("eli", "ruled", 1))])
 
     secrets = ["987654", "secret input", "A private remark", "7 / 10", ">counts<"]

@@ -39,14 +39,55 @@ if (marking) {
   });
 }
 
-async function keepUpToDate() {
-  const live = document.getElementById("live");
-  const isBeingRead = document.querySelector("#live details[open], #faults details[open]") || document.hidden;
-  const response = isBeingRead ? null : await fetch(`?since=${live.dataset.changes}`).catch(() => null);
-  if (response?.status === 200) {
-    const page = new DOMParser().parseFromString(await response.text().catch(() => ""), "text/html");
-    for (const part of [document.getElementById("faults"), live]) part.replaceWith(page.getElementById(part.id) ?? part);
-  }
-  setTimeout(keepUpToDate, 2000);
+for (const text of document.querySelectorAll("pre.paste, pre.secret")) {
+  const button = Object.assign(document.createElement("button"), { type: "button", className: "copy small", textContent: "Copy" });
+  button.onclick = () => {
+    getSelection().selectAllChildren(text);
+    // `navigator.clipboard` exists only over HTTPS and on localhost.
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  };
+  text.after(button);
 }
-if (document.getElementById("live")) setTimeout(keepUpToDate, 2000);
+
+// This page as the service has it now, or null if it has not changed or does not come.
+async function fetchPage(query = "") {
+  const response = await fetch(location.pathname + query).catch(() => null);
+  if (response?.status !== 200) return null;
+  return new DOMParser().parseFromString(await response.text().catch(() => ""), "text/html");
+}
+
+// Replaces one part with that of `page`, and leaves its folds open or shut as the reader had them.
+function update(id, page) {
+  const part = document.getElementById(id);
+  const fresh = page?.getElementById(id);
+  if (!fresh) return;
+  const isOpen = new Map([...part.querySelectorAll("details")].map((fold) => [fold.dataset.key, fold.open]));
+  for (const fold of fresh.querySelectorAll("details")) fold.open = isOpen.get(fold.dataset.key) ?? fold.open;
+  part.replaceWith(fresh);
+}
+
+async function keepClassUpToDate() {
+  const page = document.hidden ? null : await fetchPage(`?since=${document.getElementById("live").dataset.version}`);
+  update("faults", page);
+  update("live", page);
+  const rules = document.getElementById("rules");
+  const isEdited = ["stage", "counts", "max_attempts"].some((name) => rules[name].value !== rules[`was_${name}`].value);
+  if (!isEdited && !rules.contains(document.activeElement)) update("rules", page);
+  setTimeout(keepClassUpToDate, 2000);
+}
+if (document.getElementById("live")) setTimeout(keepClassUpToDate, 2000);
+
+// A page that is open when the deadline passes has to say what lateness costs from then on.
+function watchTerms(id) {
+  const seconds = Number(document.getElementById(id).dataset.outdatedIn);
+  if (!seconds) return;
+  const outdatedAt = Date.now() + 1000 * seconds; // a long timer would stand still while a laptop sleeps
+  const check = async () => {
+    const page = Date.now() >= outdatedAt ? await fetchPage() : null;
+    if (!page) return setTimeout(check, 2000);
+    update(id, page);
+    watchTerms(id);
+  };
+  check();
+}
+for (const terms of document.querySelectorAll("[data-outdated-in]")) watchTerms(terms.id);

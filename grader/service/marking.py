@@ -1,0 +1,149 @@
+"""The instructor's pages for one student: attempts, marks, comments and extensions."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+from fastapi.concurrency import run_in_threadpool
+
+from grader.course.marks import WHOLE, typed_number
+from grader.course.marks_file import cell_text
+from grader.errors import UsageError
+from grader.report.wording import points
+from grader.service import oversight
+from grader.service.context import Context, RequestContext
+from grader.service.forms import Fields, edit_in
+from grader.service.hosted import HostedAssignment
+from grader.service.protocol import NO_PAGE, Refused
+from grader.service.student_view import StudentView
+
+router = APIRouter()
+
+
+@router.get("/{assignment}/students/{student}")
+@router.get("/{assignment}/students/{student}/{number}")
+async def student_page(context: Context, student: str, number: int | None = None) -> Response:
+    hosted, view = context.hosted, context.view(context.student(student))
+    counting = await run_in_threadpool(lambda: view.counting)
+    attempt = counting if number is None else context.attempt(student, number)
+    values = await run_in_threadpool(
+        lambda: {
+            "saved": _saved(hosted, student, WHOLE),
+            "flags": oversight.flags(hosted, [view])[student],
+            "events": oversight.history(hosted, student),
+        }
+    )
+    if attempt and attempt.result:
+        return await context.feedback("review.html", view, attempt, **values)
+    return context.page("review.html", view=view, attempt=attempt, report=None, **values)
+
+
+@router.get("/{assignment}/students/{student}/{number}/file")
+def file(context: Context, student: str, number: int) -> Response:
+    return context.download_upload(context.attempt(student, number))
+
+
+@router.post("/{assignment}/students/{student}/counting")
+def choose(context: Context, student: str, number: Annotated[int, Form()] = 0) -> Response:
+    """Make the attempt `number` count, or with none go by the rules again."""
+    attempt = context.attempt(student, number) if number else None
+    context.hosted.choose(context.student(student).id, attempt, author=context.account.id)
+    context.service.queue.announce()
+    return context.redirect(context.hosted.name, "students", student)
+
+
+@router.post("/{assignment}/students/{student}")
+def mark_whole(context: Context, student: str, form: Fields) -> Response:
+    question = _save(context, student, WHOLE, form)
+    return question or context.redirect(context.hosted.name, "students", student)
+
+
+@router.get("/{assignment}/mark/{question}")
+def next_unmarked(context: Context, question: str) -> Response:
+    hosted, students = context.hosted, _markable(context, question)
+    if not students:
+        raise Refused(404, "Nobody has handed in yet.")
+    marks = hosted.marks
+    waiting = [id for id in students if marks.override(id, question).points is None]
+    if not waiting:
+        views = [context.view(context.student(id)) for id in students]
+        earlier = oversight.marks_for_other_attempts(hosted, views)
+        waiting = [id for id in students if question in earlier[id]]
+    return context.redirect(hosted.name, "mark", question, (waiting or students)[0])
+
+
+@router.get("/{assignment}/mark/{question}/{student}")
+async def marking_page(context: Context, question: str, student: str) -> Response:
+    hosted, students = context.hosted, _markable(context, question)
+    view = context.view(context.student(student))
+    if not (attempt := await run_in_threadpool(lambda: view.counting)):
+        raise Refused(404, f"{student} has no graded work to mark.")
+    earlier = await run_in_threadpool(oversight.marks_for_other_attempts, hosted, [view])
+    return await context.feedback(
+        "mark.html",
+        view,
+        attempt,
+        question=question,
+        students=students,
+        saved=_saved(hosted, student, question),
+        is_marked_earlier=question in earlier[student],
+    )
+
+
+@router.post("/{assignment}/mark/{question}/{student}")
+def mark(context: Context, question: str, student: str, form: Fields) -> Response:
+    hosted = context.hosted
+    # A question that the assignment no longer has can still be rid of its marks.
+    students = hosted.results.students() if question in hosted.info.questions else []
+    later = [id for id in students if id > student]
+    onward = context.redirect(hosted.name, *(["mark", question, later[0]] if later else []))
+    return _save(context, student, question, form) or onward
+
+
+def _markable(context: RequestContext, question: str) -> list[str]:
+    if question not in context.hosted.info.questions:
+        raise Refused(404, NO_PAGE)
+    return context.hosted.results.students()
+
+
+def _saved(hosted: HostedAssignment, student: str, question: str) -> dict[str, str]:
+    """A student's own marks, as the text of a form's fields."""
+    given = hosted.marks.given(student, question)
+    fields = ["points", "comment", *(["extension"] if question == WHOLE else [])]
+    return {field: cell_text(given.get(field)) for field in fields}
+
+
+def _save(
+    context: RequestContext, student: str, question: str, form: Mapping[str, str]
+) -> Response | None:
+    """Save the marks that the form's user changed. Returns a page if there is something to ask."""
+    hosted, view = context.hosted, context.view(context.student(student))
+    with hosted.editing:
+        saved = _saved(hosted, student, question)
+        edit = edit_in(form, saved)
+        total = edit.changes.get("points", "") if question == WHOLE else ""
+        if form.get("bonus") != total and (doubt := _excess(view, total)):
+            return context.ask("Is that a bonus?", [doubt], {**form, "bonus": total}, "Save it")
+        try:
+            if edit.changes:
+                hosted.results.set_mark(
+                    student, question, author=context.account.id, **edit.changes
+                )
+        except UsageError as error:
+            return context.ask("That was not saved", [str(error)], form, "Save", status=400)
+        if form.get("points") and "points" not in edit.clashes:
+            seen = form.get("attempt", str(view.counting.id if view.counting else 0))
+            hosted.store.decisions.add_review(
+                student, question, int(seen) if seen.isdecimal() else 0
+            )
+    context.service.queue.announce()
+    return context.show_clash(form, edit, saved) if edit.clashes else None
+
+
+def _excess(view: StudentView, total: str) -> str | None:
+    """A question about a total that is above the maximum, if it is."""
+    with suppress(ValueError):
+        if view.final and typed_number(total) > (most := view.final.max_score):
+            return f"A total of {total} is more than the {points(most)} points that can be earned."
+    return None

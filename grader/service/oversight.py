@@ -1,0 +1,118 @@
+"""What the staff are told about a class: doubtful marks, scores that moved, and the history."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from grader.course.decisions import Event
+from grader.course.marks import WHOLE
+from grader.course.marks_file import cell_text
+from grader.course.model import Attempt, MarkKey
+from grader.report.model import Final
+from grader.report.wording import plural
+from grader.service.hosted import HostedAssignment
+from grader.service.student_view import StudentView
+
+
+class Regraded(NamedTuple):
+    """A student's final score before and after a regrade, both with today's marks."""
+
+    view: StudentView
+    before: Final
+    after: Final
+
+
+def marks_for_other_attempts(
+    hosted: HostedAssignment, views: Sequence[StudentView]
+) -> dict[str, list[str]]:
+    """By student, the questions whose points were given before the attempt that now counts."""
+    counting = {one.student.id: one.counting for one in views}
+    reviews = hosted.store.decisions.reviews()
+    found = defaultdict(list)
+    for key, mark in {change.key: change for change in hosted.store.mark_history()}.items():
+        attempt = counting.get(key.student)
+        if not attempt or key.field != "points" or mark.value is None:
+            continue
+        reviewed = reviews.get((key.student, key.question))
+        is_older = datetime.fromisoformat(mark.time) < attempt.received.replace(microsecond=0)
+        if reviewed != attempt.id and (is_older or (mark.author and reviewed is not None)):
+            found[key.student].append(key.question)
+    return found
+
+
+def flags(hosted: HostedAssignment, views: Sequence[StudentView]) -> dict[str, list[str]]:
+    """By student, the reasons for a look that no single report shows."""
+    reasons = defaultdict(list)
+    for student, questions in marks_for_other_attempts(hosted, views).items():
+        for question in questions:
+            mark = "The total" if question == WHOLE else f"The mark for `{question}`"
+            reasons[student].append(
+                f"{mark} was given before the attempt that now counts. Check it, and save it again."
+            )
+    for one in views:
+        last = one.attempts[-1] if one.attempts else None
+        is_doubtful = last and last.result and last.result.contents in ("other", "unanswered")
+        if last and is_doubtful and not (one.counts(last) or one.chosen):
+            reasons[one.student.id].append(
+                "The last upload was set aside, as it does not seem to answer this assignment."
+            )
+    return reasons
+
+
+def regraded(hosted: HostedAssignment, views: Sequence[StudentView]) -> list[Regraded] | None:
+    """Whose score the last regrade moved, the largest move first. None if there was no regrade."""
+    if (earlier := hosted.store.results_before_regrade()) is None:
+        return None
+
+    def as_it_was(attempt: Attempt) -> Attempt:
+        return dataclasses.replace(attempt, result=earlier.get(attempt.id, attempt.result))
+
+    moved = []
+    for one in views:
+        if any(attempt.id in earlier for attempt in one.attempts):
+            counted = hosted.counting([as_it_was(attempt) for attempt in one.attempts])
+            assert counted is not None
+            before, after = hosted.results.finalize(counted).final, one.final
+            if (
+                before
+                and after
+                and (before.score, before.max_score) != (after.score, after.max_score)
+            ):
+                moved.append(Regraded(one, before, after))
+    return sorted(moved, key=lambda move: -abs((move.after.score or 0) - (move.before.score or 0)))
+
+
+def unfinished(hosted: HostedAssignment, views: Sequence[StudentView]) -> Iterator[str]:
+    """The reasons why the marks may not be ready to publish."""
+    finals = [one.final for one in views if one.counting and one.final]
+    counts = {
+        "an unmarked answer": sum(f.score is not None and bool(f.unmarked) for f in finals),
+        "work that has no score": sum(final.score is None for final in finals),
+        "a mark from before the attempt that counts": len(marks_for_other_attempts(hosted, views)),
+        "an attempt that is being graded": sum(
+            any(attempt.is_waiting for attempt in one.attempts) for one in views
+        ),
+    }
+    for what, count in counts.items():
+        if count:
+            yield f"{plural(count, 'student')} {'has' if count == 1 else 'have'} {what}."
+
+
+def history(hosted: HostedAssignment, student: str | None = None) -> list[Event]:
+    """Every change to the marks and the rules, or those for one student, the newest first."""
+    events, values = hosted.store.decisions.events(), dict[MarkKey, str]()
+    for change in hosted.store.mark_history():
+        key, value = change.key, cell_text(change.value)
+        field = key.field.replace("_", " ").capitalize()
+        what = f"{field} for {key.question}" if key.question else field.replace("Points", "Total")
+        text = change_in_words(what, values.get(key, ""), value)
+        events.append(Event(change.time, change.author, key.student, text))
+        values[key] = value
+    events.sort(key=lambda event: event.time)
+    return [event for event in reversed(events) if student in (None, event.student)]
+
+
+def change_in_words(what: str, before: str, after: str) -> str:
+    return f"{what}: {before or 'none'} → {after or 'none'}"
