@@ -41,3 +41,7 @@ def absent_report(results: Results, student: Person) -> Report:
     report = finalize(report, Receipt(name=student.name), info, results.marks)
     report.lateness = None
     return report
+
+
+def has_final_score(report: Report) -> bool:
+    return report.final is not None and report.final.score is not None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from grader.course.absent import absent_reports
+from grader.course.absent import absent_reports, has_final_score
 from grader.course.class_faults import Sign, signs_in
 from grader.course.files import write_atomically
 from grader.course.info import AssignmentInfo
@@ -77,7 +77,7 @@ def write_views(results: Results) -> list[Standing]:
         is_current = attempt.result and attempt.result.fingerprint == results.info.fingerprint
         standings.append(_standing(report, outdated=not is_current))
     for report in absent_reports(results):
-        if report.final and report.final.score is not None:
+        if has_final_score(report):
             results.write_report(report)
         standings.append(_standing(report))
     standings.sort(key=lambda standing: standing.student)

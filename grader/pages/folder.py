@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
+from grader.course.absent import absent_reports, has_final_score
 from grader.course.files import write_atomically
 from grader.course.results import Results
 from grader.pages.overview import Overview
@@ -25,11 +27,13 @@ CLASS_PAGE = "class.html"
 def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overview:
     """Write each student's page, calling `done` after it, and then the class's."""
     templates, title = environment(), results.info.title or results.info.name
-    overview = Overview(results.reports())  # first, as it finds any fault in the marks
+    absent = {r.student: r for r in absent_reports(results) if has_final_score(r)}
+    overview = Overview(chain(results.reports(), absent.values()))  # it finds faulty marks first
     zone = results.info.deadline.tzinfo() if results.info.deadline else None
     folder = results.folder / STUDENT_PAGES
     folder.mkdir(exist_ok=True)
-    for page in {*folder.glob("*.html")} - {folder / f"{s}.html" for s in results.students()}:
+    students = [*results.students(), *absent]
+    for page in {*folder.glob("*.html")} - {folder / f"{student}.html" for student in students}:
         page.unlink()  # of a student who was pruned
 
     def write(path: Path, template: str, **values: object) -> None:
@@ -51,6 +55,8 @@ def write_pages(results: Results, jobs: int, done: Callable[[], None]) -> Overvi
                 folder / f"{student}.html", "student.html", **student_page(report, notebook, zone)
             )
             done()
+    for student, report in absent.items():
+        write(folder / f"{student}.html", "student.html", **student_page(report, ShownNotebook()))
     write(results.folder / CLASS_PAGE, "class.html", overview=overview, link=_link)
     return overview
 

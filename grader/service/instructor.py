@@ -9,6 +9,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Form, Response, UploadFile
 
+from grader.course.absent import has_final_score
 from grader.course.export import export_grades
 from grader.course.info import Rules
 from grader.course.marks_file import MARKS_FILE
@@ -58,9 +59,8 @@ def class_page(context: Context, since: str = "") -> Response:
     if since == version:
         return Response(status_code=204)
     views = _views(context)
-    reports = [one.whole_report for one in views]
     scored = [
-        r for r in reports if r.status != "not_submitted" or (r.final and r.final.score is not None)
+        one.whole_report for one in views if one.counting or has_final_score(one.whole_report)
     ]
     return context.page(
         "live.html",
