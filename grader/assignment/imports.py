@@ -21,7 +21,7 @@ def needed(folder: Path, sources: Iterable[str]) -> list[Path]:
     found: set[Path] = set()
     waiting = [(folder, source) for source in sources]
     while waiting:
-        for path in set(_imported(folder, *waiting.pop())) - found:
+        for path in set(imported_files(folder, *waiting.pop())) - found:
             found.add(path)
             waiting.append((path.parent, source_of(path)))
     return sorted(found)
@@ -31,7 +31,8 @@ def module_and_imports(folder: Path, name: str) -> list[Path]:
     return needed(folder, [f"from . import {name}"])
 
 
-def _imported(folder: Path, package: Path, source: str) -> Iterator[Path]:
+def imported_files(folder: Path, package: Path, source: str) -> Iterator[Path]:
+    """The files of `folder` that `source` itself imports, if it lies in the folder `package`."""
     for node in ast.walk(parse(source)):
         match node:
             case ast.Import(aliases):

@@ -13,6 +13,7 @@ from grader.cli import (
     ci,
     export,
     feedback,
+    history,
     listing,
     new,
     release,
@@ -24,7 +25,20 @@ from grader.cli import (
 from grader.errors import GraderError, UsageError
 from grader.sandbox.threads import ONE_THREAD
 
-_COMMANDS = [check, submit, listing, new, verify, release, run, feedback, export, ci, serve]
+_COMMANDS = [
+    check,
+    submit,
+    listing,
+    new,
+    verify,
+    release,
+    run,
+    feedback,
+    export,
+    history,
+    ci,
+    serve,
+]
 
 
 class _Commands(click.Group):

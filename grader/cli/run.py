@@ -1,9 +1,14 @@
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from grader.cli import options
+
+if TYPE_CHECKING:
+    from grader.submissions.discover import SameId
+    from grader.submissions.layout import Layout
 
 
 @click.command("run", short_help="Grade a class: notebooks, folders or zips.")
@@ -21,6 +26,16 @@ from grader.cli import options
 @options.jobs
 @click.option("--cluster", metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
 @click.option("--prune", is_flag=True, help="Drop from DIR the students who are not named now.")
+@click.option(
+    "--layout",
+    type=click.Choice(["student", "class", "sections"]),
+    help="What each named folder or zip holds, where its files leave that open.",
+)
+@click.option(
+    "--same-id",
+    type=click.Choice(["latest", "apart"]),
+    help="Whether one id in two of the named places is one student, or two.",
+)
 @options.no_sandbox
 def command(
     assignment: str,
@@ -30,6 +45,8 @@ def command(
     jobs: int | None,
     cluster: str | None,
     prune: bool,
+    layout: "Layout | None",
+    same_id: "SameId | None",
     no_sandbox: bool,
 ) -> int:
     """Grade notebooks, folders or zips into DIR/reports and DIR/grades.csv.
@@ -54,6 +71,8 @@ def command(
             confined=not no_sandbox,
             cluster=cluster,
             prune=prune,
+            layout=layout,
+            same_id=same_id,
         )
         try:
             summary = run.grade(_progress)

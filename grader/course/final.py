@@ -3,10 +3,12 @@
 from msgspec.structs import replace
 
 from grader.course.info import AssignmentInfo
-from grader.course.lateness import Receipt, late_penalty, lateness_of
+from grader.course.lateness import Receipt, is_penalty_open, late_penalty, lateness_of
 from grader.course.marks import WHOLE, Marks, Override
 from grader.report.model import ExerciseResult, Final, Mark, Report
 from grader.report.points import tidy
+
+OPEN_PENALTY = "It is late by an unknown time, so its final score waits for `days_late`."
 
 
 def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Marks) -> Report:
@@ -40,6 +42,8 @@ def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Mark
 
     if whole.points is not None:
         final.score, final.manual, final.unmarked = _rounded(whole.points), True, []
+    elif has_score and is_penalty_open(receipt, lateness, info.deadline, final.max_score):
+        report = replace(report, attention=[*report.attention, OPEN_PENALTY])
     elif has_score:
         earned = sum(mark.score or 0 for mark in every)
         penalty = late_penalty(lateness, info.deadline, final.max_score)

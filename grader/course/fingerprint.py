@@ -1,15 +1,19 @@
 """A digest of all that decides a report, apart from the submission itself."""
 
+import ast
 import hashlib
+import importlib.util
 import os
 import platform
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from grader.assignment.imports import imported_files, parse, source_of
 from grader.assignment.load import Assignment
 from grader.grading import shortcuts
 from grader.sandbox.launcher import PACKAGE, library_folders
@@ -26,7 +30,7 @@ def setup_fingerprint(
     manifest = assignment.manifest
     settings = replace(assignment.settings, title="", deadline=None)
     named = filter(None, (manifest.solution, manifest.handout, manifest.setup))
-    outside = [*manifest.external, *_local_modules(assignment.folder)]
+    outside = [*manifest.external, *_local_modules(assignment.folder, files.values())]
     contents = _digests([*files.values(), *named, *outside])
     parts = [assignment.name, settings, list(files), contents, seed, environment]
     parts += [assignment.imported] if assignment.imported else []
@@ -60,14 +64,40 @@ def environment(confined: bool) -> list[str]:
     ]
 
 
-def _local_modules(folder: Path) -> list[Path]:
-    """The modules that the checks imported from a source tree, which has no version to go by."""
-    installed = [sys.prefix, sys.base_prefix, PACKAGE, folder, *library_folders()]
-    prefixes = tuple(f"{path}{os.sep}" for path in installed)
-    modules = [module for name, module in sys.modules.items() if not name.endswith("main__")]
-    files = {getattr(module, "__dict__", {}).get("__file__") for module in modules}
-    paths = [Path(f).resolve() for f in files if isinstance(f, str) and not f.startswith(prefixes)]
-    return sorted(path for path in paths if path.is_file() and not str(path).startswith(prefixes))
+def _local_modules(folder: Path, files: Iterable[Path]) -> list[Path]:
+    """The modules that `files` import from a source tree, which has no version to go by.
+
+    They are found from the import statements, as `sys.modules` also holds other assignments'.
+    """
+    prefixes = [Path(sys.prefix), Path(sys.base_prefix), PACKAGE, folder, *library_folders()]
+    installed = [Path(path).resolve() for path in prefixes] + [folder]
+    found: set[Path] = set()
+    waiting = [(folder, path) for path in files if path.suffix == ".py"]
+    while waiting:
+        home, path = waiting.pop()
+        source = source_of(path)
+        for root in {home, *_import_roots(source)}:
+            for module in imported_files(root, path.parent, source):
+                if module not in found and not any(map(module.is_relative_to, installed)):
+                    found.add(module)
+                    waiting.append((root, module))
+    return sorted(found)
+
+
+def _import_roots(source: str) -> Iterator[Path]:
+    """The folders in which Python finds the top-level modules that `source` imports."""
+    names = []
+    for node in ast.walk(parse(source)):
+        match node:
+            case ast.Import(aliases):
+                names += [alias.name for alias in aliases]
+            case ast.ImportFrom(str(name), level=0):
+                names.append(name)
+    for top in {name.partition(".")[0] for name in names} - sys.stdlib_module_names:
+        with suppress(ValueError):  # a module that was made in memory has no place
+            if spec := importlib.util.find_spec(top):
+                places = spec.submodule_search_locations or filter(None, [spec.origin])
+                yield from (Path(place).resolve().parent for place in places)
 
 
 def _digests(paths: Iterable[Path]) -> list[str]:

@@ -24,6 +24,10 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
     deadline: Deadline | None
     notebook_bytes: int
     """The most that an uploaded zip may unpack to."""
+    names: list[str] = []
+    """The names that answers define."""
+    notebooks: list[str] = []
+    """The file names of the notebooks that students are given."""
     fingerprint: str = ""
     """A digest of all that decides a report, apart from the submission."""
     unfinished: bool = False
@@ -41,12 +45,20 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
             written={question.id: question.points for question in assignment.written},
             deadline=assignment.settings.deadline,
             notebook_bytes=assignment.settings.limits.notebook_bytes,
+            names=assignment.names,
+            notebooks=notebook_names(assignment),
             fingerprint=fingerprint,
         )
 
     @property
     def questions(self) -> dict[str, Points]:
         return self.exercises | self.written
+
+
+def notebook_names(assignment: "Assignment") -> list[str]:
+    """The file names of the notebooks that students are given."""
+    masters = [master.file for master in assignment.masters]
+    return masters or ([assignment.handout.name] if assignment.handout else [])
 
 
 class Rules(Struct, frozen=True):

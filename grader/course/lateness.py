@@ -57,11 +57,23 @@ def lateness_of(
 
 
 def late_penalty(lateness: Lateness | None, deadline: Deadline | None, maximum: float) -> float:
-    """The points that lateness costs. Work that is late by an unknown time pays for one day."""
+    """The points that lateness is known to cost."""
     if not (lateness and deadline and lateness.status == "late"):
         return 0
     penalty = deadline.penalty_on(maximum)
     return min(penalty.points * ((lateness.days or 1) if penalty.per_day else 1), penalty.cap)
+
+
+def is_penalty_open(
+    receipt: Receipt, lateness: Lateness | None, deadline: Deadline | None, maximum: float
+) -> bool:
+    """Whether the LMS calls the work late, and the penalty depends on a time that it omits."""
+    if not (receipt.late and lateness and lateness.note and deadline):
+        return False
+    penalty = deadline.penalty_on(maximum)
+    if lateness.status == "unknown":  # it may have met its extension
+        return penalty.points > 0
+    return penalty.per_day and 0 < penalty.points < penalty.cap
 
 
 def local_time(time: datetime, deadline: Deadline | None) -> datetime:

@@ -54,6 +54,8 @@ class Attempt:
     """A digest of the work."""
     filename: str | None
     """The name of the upload. None for work that `grade run` found."""
+    source: str | None
+    """The path in which `grade run` found the work. None for uploads and restored work."""
     is_waiting: bool
     """It waits for its first grading, or for a regrade."""
     is_dropped: bool
@@ -84,6 +86,15 @@ class Attempt:
         """When the service received an upload."""
         assert self.receipt.submitted is not None
         return self.receipt.submitted
+
+
+class Grading(NamedTuple):
+    """A result in a student's history."""
+
+    id: int
+    time: str
+    attempt: Attempt
+    result: Result
 
 
 class MarkKey(NamedTuple):

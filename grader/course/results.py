@@ -151,13 +151,20 @@ class Results:
         return map(self.report, self.students())
 
     def submission(self, attempt: Attempt) -> Submission:
+        """An attempt's work. Of several notebooks that were graded, it is the one that counts."""
+        work = self._whole_submission(attempt)
+        graded = attempt.report.notebook if work.alternatives and attempt.report else None
+        return next((one for one in work.candidates if one.notebook == graded), work)
+
+    def _whole_submission(self, attempt: Attempt) -> Submission:
         if attempt.filename is None:
             return self.store.submission(attempt)
         return from_upload(
             attempt.student,
             attempt.filename,
             self.store.upload(attempt),
-            names=list(self.info.exercises),
+            names=self.info.names or list(self.info.exercises),
+            notebooks=self.info.notebooks,
             max_bytes=self.info.notebook_bytes,
         )
 

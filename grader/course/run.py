@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from grader.assignment.load import Assignment
 from grader.course.fingerprint import assignment_files, setup_fingerprint
 from grader.course.grades import write_views
-from grader.course.info import AssignmentInfo
+from grader.course.info import AssignmentInfo, notebook_names
 from grader.course.lateness import Receipt
 from grader.course.model import Attempt, Person
 from grader.course.results import Results
@@ -23,6 +23,8 @@ from grader.grading.judge import fresh_seed
 from grader.report.model import Report
 from grader.sandbox.launcher import Launcher
 from grader.submissions import Entry, find_submissions
+from grader.submissions.discover import SameId
+from grader.submissions.layout import Layout
 from grader.submissions.model import Submission
 from grader.submissions.names import folded
 from grader.workers.local import Keep, Local
@@ -48,6 +50,8 @@ class Run:
     confined: bool = True
     cluster: str | None = None
     prune: bool = False
+    layout: Layout | None = None
+    same_id: SameId | None = None
 
     def grade(self, progress: Progress) -> Summary:
         entries = find_submissions(
@@ -55,8 +59,11 @@ class Run:
             assignment=self.assignment.name,
             names=self.assignment.names,
             max_bytes=self.assignment.settings.limits.notebook_bytes,
+            notebooks=notebook_names(self.assignment),
             ignore=[self.out],
             zone=self.assignment.settings.zone,
+            layout=self.layout,
+            same_id=self.same_id,
         )
         named = {entry.student for entry in entries}
         with Results.lock(self.out):
@@ -73,6 +80,8 @@ class Run:
                     results.adopt(replace(info, fingerprint=fingerprint))
                     dropped = self._admit(results, named)
                     results.sync_marks(create=False)
+                    before = {id: _last_attempt(results, id) for id in named}
+                    entries = [_unless_superseded(results, entry) for entry in entries]
                     if stale := [entry for entry in entries if not _reuse(results, entry)]:
                         results.adopt(replace(results.info, unfinished=True))
                 results.remove_drafts()
@@ -85,7 +94,17 @@ class Run:
                 results.adopt(replace(results.info, unfinished=False))
                 changes = record_score_changes(results, standings)
                 notices = results.store.take_notices()
-        return Summary(results, standings, changes, named, len(stale), dropped, notices)
+        return Summary(
+            results=results,
+            standings=standings,
+            changes=changes,
+            named=named,
+            graded=len(stale),
+            dropped=dropped,
+            replaced=[id for id in sorted(named) if _was_replaced(results, before[id])],
+            superseded=[entry.student for entry in entries if entry.stored],
+            notices=notices,
+        )
 
     def _info(self, kept: AssignmentInfo | None) -> AssignmentInfo:
         """The assignment as it is now, with what the folder has `kept` of earlier runs."""
@@ -126,9 +145,34 @@ class Run:
         return Cluster(self.cluster, launcher, assignment, files, self.confined, self.jobs)
 
 
+def _unless_superseded(results: Results, entry: Entry) -> Entry:
+    """The entry, or the stored work if that has taken its place as a repair or a restore.
+
+    Old work counts again only if it comes from the same path as its replacement did, which
+    means that the file was changed back.
+    """
+    attempts = results.store.attempts(entry.student)
+    last = results.counting(attempts)
+    if not last or len(attempts) < 2 or last.source == entry.source:
+        return entry
+    fingerprint = entry.load().fingerprint()
+    is_old = any((a.fingerprint, a.receipt) == (fingerprint, _receipt(entry, a)) for a in attempts)
+    if not is_old or fingerprint == last.fingerprint:
+        return entry
+    return replace(entry, stored=results.store.submission(last), lms=None, submitted=None)
+
+
+def _was_replaced(results: Results, earlier: Attempt | None) -> bool:
+    """Whether some file of the `earlier` attempt is no longer a part of the work that counts."""
+    if earlier is None or (now := results.attempt(earlier.student)).id == earlier.id:
+        return False
+    before, after = (results.store.submission(one).files.items() for one in (earlier, now))
+    return not before <= after
+
+
 def _reuse(results: Results, entry: Entry) -> bool:
     """Whether the stored result still holds. If so, its receipt is brought up to date."""
-    last = _last_attempt(results, entry)
+    last = _last_attempt(results, entry.student)
     result = last.result if last else None
     if not (last and result) or result.fingerprint != results.info.fingerprint:
         return False
@@ -150,19 +194,25 @@ def _keep(results: Results, entry: Entry, submission: Submission, report: Report
 
 def _store(results: Results, entry: Entry, submission: Submission, report: Report) -> None:
     """Add a result, to the student's last attempt if this is the same work."""
-    attempt = _last_attempt(results, entry)
-    receipt = _receipt(entry, attempt)
-    if not attempt or (attempt.fingerprint, attempt.receipt) != (submission.fingerprint(), receipt):
-        attempt = results.store.add_submission(submission, receipt)
+    attempt = _last_attempt(results, entry.student)
+    is_same = attempt is not None and attempt.fingerprint == submission.fingerprint()
+    receipt = _receipt(entry, attempt, is_same_work=is_same)
+    if not (attempt and is_same and attempt.receipt == receipt):
+        attempt = results.store.add_submission(submission, receipt, entry.source)
     results.store.add_result(attempt, report, results.info.fingerprint)
 
 
-def _last_attempt(results: Results, entry: Entry) -> Attempt | None:
-    return results.counting(results.store.attempts(entry.student))
+def _last_attempt(results: Results, student: str) -> Attempt | None:
+    return results.counting(results.store.attempts(student))
 
 
-def _receipt(entry: Entry, earlier: Attempt | None) -> Receipt:
-    """The entry's receipt. A repaired notebook, graded by itself, keeps its name and lateness."""
+def _receipt(entry: Entry, earlier: Attempt | None, *, is_same_work: bool = True) -> Receipt:
+    """The entry's receipt, with what is known of the `earlier` attempt.
+
+    A repaired notebook, graded by itself, keeps its name and lateness. Unchanged work keeps the
+    time that Moodle's worksheet gave it.
+    """
     if earlier and not (entry.lms or entry.submitted):
         return earlier.receipt
-    return Receipt(name=entry.name, submitted=entry.submitted, late=entry.late)
+    known = earlier.receipt.submitted if earlier and is_same_work else None
+    return Receipt(name=entry.name, submitted=entry.submitted or known, late=entry.late)

@@ -33,6 +33,7 @@ CREATE TABLE attempts (
     filename TEXT,  -- of an upload to the service
     upload BLOB REFERENCES files,
     submission BLOB,  -- from `grade run`: a Submission as MessagePack, its files as digests
+    source TEXT,  -- from `grade run`: the file, folder or zip that was named
     is_waiting INTEGER NOT NULL DEFAULT 1,
     dropped TEXT,  -- when it was taken out of the class
     CHECK ((upload IS NULL) != (submission IS NULL))
@@ -90,6 +91,10 @@ CREATE TABLE notices (  -- what an edit of marks.csv removed, or was not allowed
     text TEXT NOT NULL,
     is_shown INTEGER NOT NULL DEFAULT 0
 );
+
+CREATE TABLE exports (  -- every file that `grade export` wrote, which a later one may replace
+    digest BLOB PRIMARY KEY  -- SHA-256
+) WITHOUT ROWID;
 
 CREATE TABLE last_scores (  -- as the last finished run left them
     student TEXT PRIMARY KEY,

@@ -3,33 +3,21 @@
 import re
 from pathlib import Path
 
-from grader.course.files import write_atomically
 from grader.course.results import Results
 from grader.errors import UsageError
 from grader.notebook.model import Unreadable
 from grader.notebook.read import read_cells
 from grader.notebook.syntax import LARGEST_PARSED, parse_python, without_magics
 
-_HEADER = b"# Exported by grade.\n"
 
-
-def export_code(results: Results, folder: Path) -> list[str]:
-    """Write `<student>.py` for everyone who has readable code, and return the others."""
+def scripts(results: Results, folder: Path) -> dict[Path, bytes | None]:
+    """Each student's `<student>.py` in `folder`, or None for one who has no readable code."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give --code a folder.")
-    paths = {student: folder / f"{student}.py" for student in results.students()}
-    for path in paths.values():
-        if path.exists() and not path.read_bytes().startswith(_HEADER):
-            raise UsageError(f"{path} is not an earlier export. Give --code another folder.")
-    folder.mkdir(exist_ok=True)
-    without = []
-    for student, path in paths.items():
-        if script := as_script(results.code(student)):
-            write_atomically(path, _HEADER + script.encode(), sync=False)
-        else:
-            path.unlink(missing_ok=True)
-            without.append(student)
-    return without
+    return {
+        folder / f"{student}.py": as_script(results.code(student)).encode() or None
+        for student in results.students()
+    }
 
 
 def as_script(files: dict[str, bytes]) -> str:

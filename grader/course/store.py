@@ -4,8 +4,9 @@ Each method that writes is one transaction, and `transaction()` joins several in
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from grader.course.lateness import Receipt
 from grader.course.model import (
     Attempt,
     Contents,
+    Grading,
     MarkChange,
     MarkKey,
     MarkValue,
@@ -109,7 +111,9 @@ class Store:
                 student, receipt, fingerprint=digest.hex(), filename=filename, upload=digest
             )
 
-    def add_submission(self, submission: Submission, receipt: Receipt) -> Attempt:
+    def add_submission(
+        self, submission: Submission, receipt: Receipt, source: str | None = None
+    ) -> Attempt:
         """Keep work that `grade run` found, with all of its files."""
         student = submission.student
         with self.transaction():
@@ -119,10 +123,13 @@ class Store:
                 student,
                 receipt.name,
             )
-            digests = {path: self._add_file(data) for path, data in submission.files.items()}
-            packed = msgspec.msgpack.encode(replace(submission, files=digests))
+            packed = msgspec.msgpack.encode(_with_files(submission, self._add_file))
             return self._add_attempt(
-                student, receipt, fingerprint=submission.fingerprint(), submission=packed
+                student,
+                receipt,
+                fingerprint=submission.fingerprint(),
+                submission=packed,
+                source=source,
             )
 
     def _add_attempt(self, student: str, receipt: Receipt, **work: object) -> Attempt:
@@ -154,7 +161,8 @@ class Store:
     def _attempts(self, condition: str, *values: object) -> list[Attempt]:
         rows = self._db.rows(
             "SELECT attempts.id, assignment.name, student, number, people.name, submitted, late,"
-            f" attempts.fingerprint, filename, is_waiting, dropped, {_RESULT}"
+            f" attempts.fingerprint, filename, source, is_waiting, dropped,"
+            f" {_RESULT}"
             f" FROM {_WITH_NEWEST_RESULT} JOIN people ON people.id = student CROSS JOIN assignment"
             f" WHERE {condition} ORDER BY attempts.id",
             *values,
@@ -172,11 +180,16 @@ class Store:
     def submission(self, attempt: Attempt) -> Submission:
         """The work that `add_submission` kept."""
         packed = self._db.value("SELECT submission FROM attempts WHERE id = ?", attempt.id)
-        work = msgspec.msgpack.decode(packed, type=Submission)
-        return replace(work, files={path: self._file(key) for path, key in work.files.items()})
+        return _with_files(msgspec.msgpack.decode(packed, type=Submission), cache(self._file))
 
     def _file(self, digest: bytes) -> bytes:
         return bytes(self._db.value("SELECT data FROM files WHERE digest = ?", digest))
+
+    def set_submitted(self, attempt: Attempt, time: datetime) -> None:
+        """Record when work was handed in, which its download did not say."""
+        with self.transaction():
+            query = "UPDATE attempts SET submitted = ? WHERE id = ?"
+            self._db.rows(query, time.isoformat(), attempt.id)
 
     def drop(self, student: str) -> None:
         """Take a student's attempts out of the class. They stay in the store."""
@@ -209,6 +222,15 @@ class Store:
         """Every grading of an attempt, the oldest first."""
         query = f"SELECT {_RESULT} FROM results WHERE attempt = ? ORDER BY id"
         return [_result(*row) for row in self._db.rows(query, attempt.id)]
+
+    def gradings(self, student: str) -> list[Grading]:
+        """Every grading of all of a student's work, replaced and dropped too, the oldest first."""
+        query = f"SELECT id, time, {_RESULT} FROM results WHERE attempt = ? ORDER BY id"
+        return [
+            Grading(id, time, attempt, _result(*result))
+            for attempt in self.attempts(student, with_dropped=True)
+            for id, time, *result in self._db.rows(query, attempt.id)
+        ]
 
     def request_regrade(self, attempts: Iterable[Attempt]) -> None:
         """Make attempts wait for grading again. Their results apply until then."""
@@ -253,6 +275,16 @@ class Store:
             for student, pair in scores.items():
                 self._db.rows("INSERT INTO last_scores VALUES (?, ?, ?)", student, *pair)
 
+    # Exports
+
+    def add_export(self, data: bytes) -> None:
+        with self.transaction():
+            self._db.rows("INSERT OR IGNORE INTO exports VALUES (?)", hashlib.sha256(data).digest())
+
+    def has_export(self, data: bytes) -> bool:
+        digest = hashlib.sha256(data).digest()
+        return bool(self._db.rows("SELECT 1 FROM exports WHERE digest = ?", digest))
+
     # Marks
 
     def marks_revision(self) -> int:
@@ -281,9 +313,18 @@ class Store:
         return [text for (text,) in self._db.rows(query, time.astimezone(UTC).isoformat())]
 
 
+def _with_files(work: Submission, convert: Callable[[bytes], bytes]) -> Submission:
+    """`work` with each file's contents converted, to its digest or back."""
+    return replace(
+        work,
+        files={path: convert(data) for path, data in work.files.items()},
+        alternatives=[_with_files(other, convert) for other in work.alternatives],
+    )
+
+
 def _attempt(*row: Any) -> Attempt:
     id, assignment, student, number, name, submitted, late, *rest = row
-    fingerprint, filename, is_waiting, dropped, *result = rest
+    fingerprint, filename, source, is_waiting, dropped, *result = rest
     return Attempt(
         id=id,
         assignment=assignment,
@@ -296,6 +337,7 @@ def _attempt(*row: Any) -> Attempt:
         ),
         fingerprint=fingerprint,
         filename=filename,
+        source=source,
         is_waiting=bool(is_waiting),
         is_dropped=dropped is not None,
         result=None if result[0] is None else _result(*result),

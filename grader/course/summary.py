@@ -32,6 +32,10 @@ class Summary:
     graded: int
     dropped: Sequence[str]
     """The students whom `--prune` took out."""
+    replaced: Sequence[str]
+    """The students whose earlier work gave way to other work."""
+    superseded: Sequence[str]
+    """The students whose named work was passed over, as it had been replaced before."""
     notices: Sequence[str]
     """What edits of the marks file removed, or were not allowed to."""
 
@@ -146,11 +150,14 @@ class Summary:
 
     def _remarks(self) -> Iterator[str]:
         yield from self.notices
-        if self.dropped:
-            yield (
-                f"Dropped: {some(self.dropped, _SHOWN)}. Their work and marks are kept. Name their"
-                " submissions to bring them back."
-            )
+        set_aside = {
+            "Dropped": self.dropped,
+            "Earlier work was replaced for": self.replaced,
+            "The work named now was replaced earlier, and stays so for": self.superseded,
+        }
+        yield from (f"{what}: {some(ids, _SHOWN)}." for what, ids in set_aside.items() if ids)
+        if any(set_aside.values()):
+            yield f"Nothing is lost: `grade history {self.results.folder}` lists and restores it."
         modules = Counter(name for standing in self.standings for name in standing.missing_modules)
         if modules:
             names = [f"{name[:40]} ({count:,})" for name, count in modules.most_common()]

@@ -1,14 +1,18 @@
-"""Write grades into the instructor's own gradebook, and leave the rest of it as it was."""
+"""Writes grades into the instructor's own gradebook, and leaves the rest of it as it was."""
 
+import re
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from grader.errors import UsageError
-from grader.gradebook.match import Grade, match_students
+from grader.gradebook.groups import read_groups
+from grader.gradebook.match import Grade, is_named, match_students, with_members
 from grader.gradebook.systems import Gradebook, Item, read_gradebook
-from grader.gradebook.table import Row, as_text, is_number, plain
+from grader.gradebook.table import Row, as_text, plain
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted")
 
@@ -29,6 +33,32 @@ class Filled(Struct, frozen=True, kw_only=True):
     ambiguous_students: list[str]
     unmatched_rows: list[str]
     ambiguous_rows: list[str]
+    groups: list[str]
+    """Students whose work Canvas named after someone else, as it does with a group's."""
+
+
+class Submitted(NamedTuple):
+    """What Moodle's worksheet says about when a student handed in."""
+
+    time: str
+    has_extension: bool
+
+
+def submission_times(
+    gradebook: Path, grades: Sequence[Grade], id_column: str | None = None
+) -> dict[str, Submitted]:
+    """The times of handing in, by student, if the gradebook has them."""
+    book = read_gradebook(gradebook, id_column)
+    if book.submitted is None:
+        return {}
+    times: dict[str, Submitted] = {}
+    status = book.table.find("Status")
+    for student, position in match_students(book, grades, id_column).pairs.items():
+        row, id = book.students[student], grades[position].student
+        has_extension = status is not None and "extension" in row[status].lower()
+        if row[book.submitted].strip("-") and (has_extension or id not in times):
+            times[id] = Submitted(row[book.submitted], has_extension)
+    return times
 
 
 def fill_gradebook(
@@ -36,12 +66,16 @@ def fill_gradebook(
     grades: Sequence[Grade],
     *,
     assignment: str,
+    title: str = "",
     id_column: str | None = None,
     grade_column: str | None = None,
+    groups: Path | None = None,
 ) -> Filled:
+    """A copy of `gradebook`, with the grades under the `assignment`'s name or `title`."""
+    grades = with_members(grades, read_groups(groups)) if groups else grades
     book = read_gradebook(gradebook, id_column)
     table = book.table
-    item = _named_item(book, grade_column) if grade_column else _likely_item(book, assignment)
+    item = _named_item(book, grade_column) if grade_column else _own_item(book, assignment, title)
     if id_column and table.find(id_column) == item.column:
         raise UsageError("--id-column and --grade-column name the same column.")
     maximum = _maximum(book, item)
@@ -49,7 +83,7 @@ def fill_gradebook(
     mark = table.decimal_mark(range(item.column, len(table.header)))
 
     filled, excused, ungraded = [], [], []
-    for position, student in sorted(matching.pairs.items()):
+    for student, position in sorted(matching.pairs.items(), key=itemgetter(1)):
         grade, row = grades[position], book.students[student]
         if plain(row[item.column]) in _EXCUSED:
             excused.append(grade.student)
@@ -63,8 +97,8 @@ def fill_gradebook(
                 table.put(row, book.comments, as_text(grade.comment))
             filled.append(grade.student)
 
-    found_grades = matching.ambiguous_grades | matching.pairs.keys()
-    found_rows = matching.ambiguous_students | set(matching.pairs.values())
+    found_grades = matching.ambiguous_grades | set(matching.pairs.values())
+    found_rows = matching.ambiguous_students | matching.pairs.keys()
     labels = [_label(book, row, id_column) for row in book.students]
     return Filled(
         data=table.to_bytes(),
@@ -75,10 +109,18 @@ def fill_gradebook(
         filled=filled,
         excused=excused,
         ungraded=ungraded,
-        unmatched_students=[g.student for i, g in enumerate(grades) if i not in found_grades],
+        unmatched_students=[
+            g.student for i, g in enumerate(grades) if i not in found_grades and not g.member
+        ],
         ambiguous_students=[grades[i].student for i in sorted(matching.ambiguous_grades)],
         unmatched_rows=[label for i, label in enumerate(labels) if i not in found_rows],
         ambiguous_rows=[labels[i] for i in sorted(matching.ambiguous_students)],
+        groups=[
+            grades[position].student
+            for student, position in matching.pairs.items()
+            if book.system == "canvas" and not groups
+            if not is_named(grades[position], book, book.students[student])
+        ],
     )
 
 
@@ -91,20 +133,17 @@ def _named_item(book: Gradebook, title: str) -> Item:
     return items[0]
 
 
-def _likely_item(book: Gradebook, assignment: str) -> Item:
+def _own_item(book: Gradebook, assignment: str, title: str) -> Item:
+    """The one column that is called exactly like the assignment."""
     if book.system == "moodle":
         return book.items[0]  # a worksheet is for one assignment
     if book.system == "csv":
         raise _choose(book, "does not say where grades go", book.items)
-    wanted = _letters(assignment)
-    same = [item for item in book.items if _letters(item.title) == wanted]
-    items = same or [item for item in book.items if wanted in _letters(item.title)] or book.items
+    wanted = {_title_key(assignment), _title_key(title)} - {""}
+    items = [item for item in book.items if _title_key(item.title) in wanted]
     if len(items) != 1:
-        raise _choose(book, f"has no single column for {assignment!r}", items)
-    if not same and any(is_number(row[items[0].column]) for row in book.students):
-        raise _choose(
-            book, f"has no column {assignment!r}, and the nearest already has grades", items
-        )
+        count = "several columns" if items else "no column"
+        raise _choose(book, f"has {count} called {assignment!r}", items or book.items)
     return items[0]
 
 
@@ -132,5 +171,8 @@ def _label(book: Gradebook, row: Row, id_column: str | None) -> str:
     return f"{' '.join(row[column] for column in columns)} (line {row.line})"
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, plain(text)))
+def _title_key(title: str) -> str:
+    """A title for comparing: the same for `HW 1` and `hw1`, but not for `hw1.1` and `hw11`."""
+    return plain(
+        "".join(re.findall(r"[^\W_]|(?<=\d)\.(?=\d)", re.sub(r"(?<=\d)[\W_]+(?=\d)", ".", title)))
+    )

@@ -1,14 +1,17 @@
-"""Pair grades with a gradebook's rows. A doubt leaves a cell empty; it is never guessed."""
+"""Pairs grades with a gradebook's rows. A doubt leaves a cell empty; it is never guessed."""
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.errors import UsageError
+from grader.gradebook.groups import group_column, group_key
 from grader.gradebook.systems import Gradebook
+from grader.gradebook.table import Row
 
 
 class Grade(Struct, frozen=True):
@@ -18,27 +21,37 @@ class Grade(Struct, frozen=True):
     """The score, or None to leave the cell as it is."""
     max_score: float
     comment: str | None = None
+    member: str | None = None
+    """The id of the row to fill, where that is another member of the student's group."""
 
 
 class Matching(Struct, frozen=True):
     by: str
     """The columns that were compared."""
     pairs: dict[int, int]
-    """The position of each grade's student in the gradebook, by the grade's position."""
+    """The position of each student's grade, by the student's position in the gradebook."""
     ambiguous_grades: set[int]
     ambiguous_students: set[int]
 
     @property
     def found(self) -> int:
-        return len(self.pairs) + len(self.ambiguous_grades)
+        return len(set(self.pairs.values())) + len(self.ambiguous_grades)
 
 
 def match_students(book: Gradebook, grades: Sequence[Grade], id_column: str | None) -> Matching:
     """Pair grades with students by one column, as ids from two columns could be confused."""
     path = book.table.path
+    if (column := group_column(book, (grade.name for grade in grades))) is not None:
+        return _pair_groups(book, grades, column)
     options = list(_matchings(book, grades, id_column))
     best = max(options, key=lambda option: option.found, default=None)
     if best is None or not best.found:
+        if any(re.fullmatch(r"anon_[A-Za-z0-9]{5}", grade.student) for grade in grades):
+            raise UsageError(
+                "This work was downloaded while Canvas hid the students' names, and no gradebook"
+                " has ids such as anon_aB3xZ. Post the grades or turn anonymous grading off in"
+                " Canvas, download the work again, and give it to `grade run --prune`."
+            )
         remedy = (
             "Export it with First Name and Last Name"
             if book.system == "brightspace" and not book.names
@@ -54,7 +67,51 @@ def match_students(book: Gradebook, grades: Sequence[Grade], id_column: str | No
                 f"In {path}, {best.by!r} and {other.by!r} match the students equally well "
                 "but differently. Choose with --id-column."
             )
+    if book.system == "moodle" and book.table.find("Group") is not None:
+        # The number in a group's file name is the group's, and may equal a stranger's.
+        for student, position in list(best.pairs.items()):
+            if not is_named(grades[position], book, book.students[student]):
+                best.ambiguous_grades.add(best.pairs.pop(student))
     return best
+
+
+def is_named(grade: Grade, book: Gradebook, row: Row) -> bool:
+    """Whether the name in a download, if there is one, has the letters of the name in `row`."""
+    own = " ".join(row[column] for column in book.names)
+    names = [own, row[0]] if book.system == "moodle" else [own]  # `Participant 7`, if anonymous
+    return not grade.name or any(_letters(name) <= _letters(grade.name) for name in names)
+
+
+def _letters(name: str) -> Counter[str]:
+    """A name's plain letters, which survive a file name, an encoding and a change of order."""
+    return Counter(re.findall("[a-z]", name.lower()))
+
+
+def _pair_groups(book: Gradebook, grades: Sequence[Grade], column: int) -> Matching:
+    """Pair each grade with all of the rows that have its name as their group."""
+    groups = sorted({row[column] for row in book.students})
+    keys = [group_key(grade.name or "") for grade in grades]
+    by_group = _pair(book.table.header[column], keys, [group_key(group) for group in groups])
+    places = {group: place for place, group in enumerate(groups)}
+    members = [(student, places[row[column]]) for student, row in enumerate(book.students)]
+    return Matching(
+        by_group.by,
+        {student: by_group.pairs[group] for student, group in members if group in by_group.pairs},
+        by_group.ambiguous_grades,
+        {student for student, group in members if group in by_group.ambiguous_students},
+    )
+
+
+def with_members(grades: Sequence[Grade], groups: Iterable[Sequence[str]]) -> list[Grade]:
+    """The grades, and a copy for each other member of a group in which just one has a grade."""
+    by_id = {id_key(grade.student): grade for grade in grades}
+    copies = []
+    for members in groups:
+        own = {id_key(id) for id in members} & by_id.keys()
+        if len(own) == 1:
+            others = dict.fromkeys(id for id in members if id_key(id) not in own)
+            copies += [replace(by_id[min(own)], member=id) for id in others]
+    return [*grades, *copies]
 
 
 def _matchings(
@@ -68,7 +125,7 @@ def _matchings(
             raise UsageError(f"{book.table.path} has no column {id_column!r}. Check --id-column.")
         columns = name_columns = [chosen]
 
-    ids = [id_key(grade.student) for grade in grades]
+    ids = [id_key(grade.member or grade.student) for grade in grades]
     by_mailbox = not any("@" in student for student in ids)
     by_id = []
     for column in columns:
@@ -92,7 +149,7 @@ def _pair(by: str, grade_keys: Sequence[str], student_keys: Sequence[str]) -> Ma
     matching = Matching(by, {}, set(), set())
     for key, (grades, students) in sides.items():
         if key and len(grades) == len(students) == 1:
-            matching.pairs[grades[0]] = students[0]
+            matching.pairs[students[0]] = grades[0]
         elif key and grades and students:
             matching.ambiguous_grades.update(grades)
             matching.ambiguous_students.update(students)

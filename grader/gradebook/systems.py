@@ -39,6 +39,8 @@ class Gradebook(Struct, kw_only=True):
     """The columns that together make a student's name."""
     items: list[Item]
     comments: int | None = None
+    submitted: int | None = None
+    """The column of the time of handing in."""
 
     def id_of(self, row: Row, column: int) -> str:
         if self.system == "moodle" and column == 0:
@@ -157,8 +159,8 @@ def _moodle(table: Table) -> Gradebook:
         row[grade] and not is_number(row[grade]) for row in students
     ):
         raise UsageError(f"The columns of {table.path} were moved. Download the worksheet again.")
-    last = len(table.header) - 1
-    ends_with_comments = max(_dated(table.header), default=last) == last - 1
+    last, dated = len(table.header) - 1, _dated(table.header)
+    ends_with_comments = max(dated, default=last) == last - 1
     return Gradebook(
         system="moodle",
         table=table,
@@ -167,6 +169,7 @@ def _moodle(table: Table) -> Gradebook:
         names=[1],
         items=[Item(grade, table.header[grade], students[0][maximum])],
         comments=table.find("Feedback comments") or (last if ends_with_comments else None),
+        submitted=table.find("Last modified (submission)") or (dated[-2] if dated[1:] else None),
     )
 
 

@@ -1,8 +1,8 @@
-"""Read and write CSV and TSV as people and spreadsheets save them."""
+"""Reads and writes CSV and TSV as people and spreadsheets save them."""
 
 import csv
 import io
-import json
+import locale
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -38,6 +38,7 @@ class Table(Struct, kw_only=True):
     all_rows: list[Row]
     delimiter: str
     encoding: str
+    byte_order_mark: bytes
 
     def find(self, *titles: str) -> int | None:
         """The column with the first of `titles` that is there, whatever its case and spacing."""
@@ -84,7 +85,12 @@ class Table(Struct, kw_only=True):
         row.cells[column] = value
 
     def to_bytes(self) -> bytes:
-        return "".join(row.text for row in self.all_rows).encode(self.encoding)
+        """The file in its own encoding, or in UTF-8 if that lacks a character that was put in."""
+        text = "".join(row.text for row in self.all_rows)
+        try:
+            return self.byte_order_mark + text.encode(self.encoding)
+        except UnicodeEncodeError:
+            return text.encode("utf-8-sig")
 
 
 def read_table(path: Path, *titles: str, data: bytes | None = None) -> Table:
@@ -100,7 +106,7 @@ def read_table(path: Path, *titles: str, data: bytes | None = None) -> Table:
 
 def find_table(path: Path, is_header: HeaderTest, data: bytes | None = None) -> Table | None:
     """The table in a file, split at the delimiter that gives its header the most columns."""
-    text, encoding = _read_text(path, data)
+    text, encoding, byte_order_mark = _read_text(path, data)
     tables = []
     for delimiter in ",;\t":
         all_rows = _parse(text, delimiter)
@@ -115,6 +121,7 @@ def find_table(path: Path, is_header: HeaderTest, data: bytes | None = None) -> 
                     all_rows=all_rows,
                     delimiter=delimiter,
                     encoding=encoding,
+                    byte_order_mark=byte_order_mark,
                 )
             )
     table = max(tables, key=lambda table: len(table.header), default=None)
@@ -150,7 +157,10 @@ def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)", text))
 
 
-def _read_text(path: Path, data: bytes | None) -> tuple[str, str]:
+def _read_text(path: Path, data: bytes | None) -> tuple[str, str, bytes]:
+    """A file's text, its encoding and its byte order mark."""
+    from bs4.dammit import UnicodeDammit  # slow to import, and many commands read no table
+
     try:
         data = path.read_bytes() if data is None else data
     except OSError as error:
@@ -159,11 +169,13 @@ def _read_text(path: Path, data: bytes | None) -> tuple[str, str]:
         raise UsageError(f"{path} is empty.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UsageError(f'{path} is a workbook. Save it as "CSV UTF-8".')
-    encoding = json.detect_encoding(data)  # reads the BOM
-    try:
-        return data.decode(encoding), encoding
-    except UnicodeDecodeError:
-        raise UsageError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    # Excel's plain "CSV" is in the code page of the system, which is mostly Windows-1252.
+    read = UnicodeDammit(data, user_encodings=["utf-8", locale.getencoding(), "windows-1252"])
+    return (
+        read.unicode_markup or "",
+        read.original_encoding or "utf-8",
+        data.removesuffix(read.markup),
+    )
 
 
 def _parse(text: str, delimiter: str) -> list[Row]:

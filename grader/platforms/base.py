@@ -54,7 +54,10 @@ def grade_here(host: Platform, assignment: Assignment, launcher: Launcher, confi
     limit = assignment.settings.limits.notebook_bytes
     # An assignment that is checked out inside the student's folder is no part of their work.
     secret = () if assignment.recording else assignment.private
-    work = load_own(here, names=assignment.names, max_bytes=limit, ignore=secret)
+    notebooks = [master.file for master in assignment.masters]
+    work = load_own(
+        here, names=assignment.names, max_bytes=limit, ignore=secret, notebooks=notebooks
+    )
     return host.publish(grade_one(job, assignment, launcher, work))
 
 

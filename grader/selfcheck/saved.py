@@ -47,9 +47,13 @@ def check_saved(
     limit = assignment.settings.limits.notebook_bytes
     # Among the files of a folder or a zip, the exercises' names decide which one is graded.
     # A notebook that reaches above its folder must not find the assignment there.
-    if limit != usual_limit or path.is_dir() or is_zip(path.name) or "/" in (work.notebook or ""):
+    notebooks = [master.file for master in assignment.masters]
+    is_packed = path.is_dir() or is_zip(path.name)
+    if limit != usual_limit or is_packed or notebooks[1:] or "/" in (work.notebook or ""):
         secret = [] if assignment.recording else [assignment.folder]
-        work = load_own(path, names=assignment.names, max_bytes=limit, ignore=secret)
+        work = load_own(
+            path, names=assignment.names, max_bytes=limit, ignore=secret, notebooks=notebooks
+        )
     seed = fresh_seed() if seed is None else seed
     job = Job(assignment.path, seed, tuple(only), confinement="if possible")
     return grade_one(job, assignment, launcher, work)

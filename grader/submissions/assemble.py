@@ -2,53 +2,94 @@
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from posixpath import basename, commonprefix
+from posixpath import basename, commonprefix, dirname, join
+
+from msgspec.structs import replace
 
 from grader.notebook.model import Unreadable
-from grader.submissions.choose import MAX_CANDIDATES, choose_notebook
+from grader.submissions.choose import MAX_CANDIDATES, choose_notebooks
 from grader.submissions.files import LINK, File, amount, inside, list_zip
 from grader.submissions.model import Submission
 from grader.submissions.names import folded, is_notebook, is_zip, printable, some, suffix
 from grader.submissions.references import Source, is_code, levels_up
 
 MAX_FILES = 1_000
+MAX_GRADED = 8
 MAX_ZIP_MEMBERS = 50_000
 _MAX_NAME_BYTES, _MAX_PATH_BYTES = 255, 512
 
 
 def assemble(
-    student: str, files: Sequence[File], *, names: Sequence[str], max_bytes: int
+    student: str,
+    files: Sequence[File],
+    *,
+    names: Sequence[str],
+    max_bytes: int,
+    notebooks: Sequence[str] = (),
 ) -> Submission:
+    """The student's work, for an assignment whose own notebooks are called `notebooks`."""
     files = _follow_links([file for file in files if not file.is_folder])
     unzipped, zip_problems = _unzip(files, max_bytes)
-    candidates = [*files, *unzipped]
-    notebook = choose_notebook(candidates, names, max_bytes)
-    if notebook is None:
-        problem = zip_problems[0] if zip_problems else _no_notebook(candidates)
+    everything = [*files, *unzipped]
+    chosen = choose_notebooks(everything, names, max_bytes)
+    if not chosen:
+        problem = zip_problems[0] if zip_problems else _no_notebook(everything)
         return Submission(student=student, problem=printable(problem))
 
-    beside = files if any(file is notebook for file in files) else _same_zip(notebook, unzipped)
-    notebooks = [
-        Source(f, max_bytes) for f in candidates if is_notebook(f.path) and f is not notebook
-    ]
-    loaded = Source(notebook, max_bytes).with_loaded(notebooks[:MAX_CANDIDATES])
-    others = [source.file.path for source in notebooks if source not in loaded]
-    choice = [f"Graded {notebook.path}, and not {some(sorted(others))}."] if others else []
-    try:
-        submission = pack(student, notebook, beside, max_bytes)
-    except Unreadable as error:
-        submission = Submission(student=student, problem=printable(str(error)))
-    submission.notes[:0] = map(printable, choice + zip_problems)
-    return submission
+    sources = [Source(file, max_bytes) for file in everything if is_notebook(file.path)]
+    has_parts = len(notebooks) > 1  # then each notebook is a part of the work, and none a copy
+    parts = [source.file for source in sources] if has_parts else []
+    candidates: list[Submission] = []
+    known: dict[bytes, bytes] = {}
+    for notebook in chosen[: 1 if has_parts else MAX_GRADED]:
+        is_loose = any(file is notebook for file in files)
+        beside = files if is_loose else _same_zip(notebook, unzipped)
+        if not {*map(id, parts)} <= {*map(id, beside)}:  # the parts lie in several zips
+            beside = [file for file in everything if not is_zip(file.path)]
+        try:
+            work = pack(student, notebook, beside, max_bytes, parts)
+        except Unreadable as error:
+            work = Submission(student=student, problem=printable(str(error)))
+        choice = [] if has_parts else _choice(Source(notebook, max_bytes), sources)
+        work.notes[:0] = map(printable, choice + zip_problems)
+        # Copies mostly come with the same files, which are then held in memory once.
+        work.files.update({path: known.setdefault(data, data) for path, data in work.files.items()})
+        if work.notebook and any(work.notebook == other.notebook for other in candidates):
+            work = _moved(work, f"copy-{len(candidates) + 1}/")
+        candidates.append(work)
+        if sum(map(len, known)) > 2 * max_bytes:
+            break
+    ungraded = [] if has_parts else [printable(file.path) for file in chosen[len(candidates) :]]
+    return replace(candidates[0], alternatives=candidates[1:], ungraded=ungraded)
 
 
-def pack(student: str, notebook: File, files: Sequence[File], max_bytes: int) -> Submission:
+def _choice(graded: Source, notebooks: Sequence[Source]) -> list[str]:
+    """The note that names the notebooks which are neither `graded` nor loaded by it."""
+    others = [source for source in notebooks if source.file is not graded.file]
+    loaded = graded.with_loaded(others[:MAX_CANDIDATES])
+    unused = sorted(source.file.path for source in others if source not in loaded)
+    return [f"Graded {graded.file.path}, and not {some(unused)}."] if unused else []
+
+
+def _moved(work: Submission, folder: str) -> Submission:
+    files = {folder + path: data for path, data in work.files.items()}
+    return replace(work, files=files, notebook=f"{folder}{work.notebook}")
+
+
+def pack(
+    student: str,
+    notebook: File,
+    files: Sequence[File],
+    max_bytes: int,
+    parts: Sequence[File] = (),
+) -> Submission:
     """Read the notebook, and the files that come with it, within another `max_bytes` in all.
 
-    Those are the files in its folder, and all of `files` if its code reaches above that folder.
+    Those are the files in the folder that holds it and the other `parts` of the work, and all of
+    `files` if its code reaches above that folder.
     """
     others = [file for file in files if file is not notebook]
-    root = _root(notebook, others, max_bytes)
+    root = _root(notebook, others, max_bytes, parts)
     folder = notebook.path.removesuffix(basename(notebook.path)).removeprefix(root)
     name = printable(basename(notebook.path)).replace("\\", "_")
     if not _is_portable(folder + name):
@@ -58,10 +99,14 @@ def pack(student: str, notebook: File, files: Sequence[File], max_bytes: int) ->
     taken: dict[str, str] = {}
     _take(name, taken)
     left_out: dict[str, list[str]] = {}
+    aliases = {folder + notebook.alias: name} if parts and notebook.alias else {}
     room = max_bytes
-    for file in sorted(
-        inside(root, others), key=lambda f: (not f.path.startswith(folder), _importance(f))
-    ):
+
+    def order(file: File) -> tuple[object, ...]:
+        is_part = bool(parts) and is_notebook(file.path)
+        return not is_part, not file.path.startswith(folder), _importance(file)
+
+    for file in sorted(inside(root, others), key=order):
         path = printable(file.path)
         reason: str | None
         if file.size > room or len(contents) > MAX_FILES:
@@ -76,6 +121,11 @@ def pack(student: str, notebook: File, files: Sequence[File], max_bytes: int) ->
                 reason = "cannot be read"
         if reason:
             left_out.setdefault(reason, []).append(path)
+        elif file.alias:
+            aliases[join(dirname(path), printable(file.alias))] = path
+    contents |= {
+        alias: contents[path] for alias, path in aliases.items() if not _take(alias, taken)
+    }
     notes = [
         f"Left out {some(sorted(paths))}: {'each' if paths[1:] else 'it'} {reason}."
         for reason, paths in left_out.items()
@@ -83,7 +133,7 @@ def pack(student: str, notebook: File, files: Sequence[File], max_bytes: int) ->
     return Submission(student=student, files=contents, notebook=name, notes=notes)
 
 
-def _root(notebook: File, others: Sequence[File], max_bytes: int) -> str:
+def _root(notebook: File, others: Sequence[File], max_bytes: int, parts: Sequence[File]) -> str:
     """The folder whose files come along, with a slash at its end unless it is the top."""
     folder = notebook.path.removesuffix(basename(notebook.path))
     paths = [file.path for file in others if not file.refusal]
@@ -93,7 +143,7 @@ def _root(notebook: File, others: Sequence[File], max_bytes: int) -> str:
     sources = [Source(file, max_bytes) for file in modules[:MAX_CANDIDATES]]
     program = Source(notebook, max_bytes).with_loaded(sources)
     if not any(levels_up(source.code or "") for source in program):
-        return folder
+        paths = [part.path for part in parts]
     common = commonprefix([folder, *paths])
     root = common[: common.rfind("/") + 1]
     below = folder.removeprefix(root)

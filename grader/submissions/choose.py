@@ -1,4 +1,4 @@
-"""Chooses, among a student's notebooks, the one that answers the exercises."""
+"""Chooses, among a student's notebooks, those that answer the exercises."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from grader.notebook.names import scan_definitions
 from grader.submissions.files import File
-from grader.submissions.names import is_notebook, may_be_export, stem
+from grader.submissions.names import is_notebook, may_be_export, original_stem, stem
 from grader.submissions.references import Source, is_code, uses
 
 MAX_CANDIDATES = 50
@@ -48,13 +48,16 @@ def defined_answers(code: str, names: Sequence[str]) -> dict[str, bool]:
     return written
 
 
-def choose_notebook(files: Sequence[File], names: Sequence[str], max_bytes: int) -> File | None:
-    """The file to grade: a notebook, or an exported script if no notebook leads to an answer."""
+def choose_notebooks(files: Sequence[File], names: Sequence[str], max_bytes: int) -> list[File]:
+    """The files to grade, the likeliest first.
+
+    They are the notebooks that answer most, or an exported script if none leads to an answer.
+    """
     ordered = sorted(files, key=_preference)
     notebooks = _candidates([file for file in ordered if is_notebook(file.path)], max_bytes)
     exports = _candidates([file for file in ordered if may_be_export(file.path)], max_bytes)
     if len(notebooks) == 1 and not exports:
-        return notebooks[0].file
+        return [notebooks[0].file]
 
     loadable = [*notebooks, *(export for export in exports if is_code(export.file.path))]
     programs = {notebook: notebook.with_loaded(loadable) for notebook in notebooks}
@@ -71,16 +74,21 @@ def choose_notebook(files: Sequence[File], names: Sequence[str], max_bytes: int)
     }
     best = max(notebooks, key=lambda n: (merits[n], n not in helpers), default=None)
     if best and merits[best][0]:
-        return best.file
+        rivals = [n for n in notebooks if n not in helpers and n not in programs[best]]
+        # Nobody can tell how much a damaged notebook answered.
+        equals = [n for n in rivals if merits[n][0] == merits[best][0] or n.code is None]
+        return [notebook.file for notebook in (best, *equals)]
 
     readable = [(count_answers(e.code, names), e) for e in exports if e.code is not None]
     answers, export = max(readable, key=itemgetter(0), default=(Answers(0, 0), None))
     if export and answers.written:
         module = basename(export.file.path)
         users = (n for n in notebooks if export in programs[n] or uses(n.code or "", module))
-        return next(users, export).file
-    chosen = best or (export if answers.defined or len(files) == 1 else None)
-    return chosen.file if chosen else None
+        return [next(users, export).file]
+    if best:
+        equals = [n for n in notebooks if n is not best and merits[n] == merits[best]]
+        return [notebook.file for notebook in (best, *equals)]
+    return [export.file] if export and (answers.defined or len(files) == 1) else []
 
 
 def _candidates(files: Sequence[File], max_bytes: int) -> list[Source]:
@@ -106,7 +114,8 @@ def _merit(
     return sum(states.values()), program[0].code is None, len(states)
 
 
-def _preference(file: File) -> tuple[int, int, str]:
-    """The order among equals: the shallowest, then the last download (`hw1 (2)`, `hw1-2`)."""
+def _preference(file: File) -> tuple[int, int, bool, str]:
+    """The order among equals: the shallowest, the last download (`hw1 (2)`), then the original."""
     copy = re.search(r"(?:\((\d{1,4})\)|-(\d{1,4}))$", stem(file.path))
-    return file.path.count("/"), -int(copy[1] or copy[2]) if copy else 0, file.path
+    is_copy = original_stem(file.path) not in {stem(file.path).lower()} - {"untitled"}
+    return file.path.count("/"), -int(copy[1] or copy[2]) if copy else 0, is_copy, file.path

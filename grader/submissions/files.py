@@ -1,4 +1,4 @@
-"""List a folder or a zip without reading it, and read one of its files later, in any process."""
+"""Lists a folder or a zip without reading it, and reads one of its files later, in any process."""
 
 import io
 import os
@@ -39,6 +39,8 @@ class File(Struct, frozen=True):
     member: ZipInfo | None = None
     refusal: str | None = None
     """Why it is never read, as the rest of a sentence that starts with its name."""
+    alias: str | None = None
+    """A second name in the same folder, under which the student's code may look for it."""
 
     @property
     def is_folder(self) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from posixpath import basename
 
-from grader.submissions.attempt import Attempt
+from grader.submissions.handin import HandIn
 from grader.submissions.names import folded, printable
 
 _MAX_BYTES = 100
@@ -24,15 +24,15 @@ def safe_id(wanted: str) -> str:
     return safe if safe == wanted else _marked(safe, wanted)
 
 
-def unique_ids(attempts: Sequence[Attempt]) -> list[str]:
-    """An id for each attempt. Namesakes all get a suffix, so that none inherits another's marks.
+def unique_ids(hand_ins: Sequence[HandIn]) -> list[str]:
+    """An id for each hand-in. Namesakes all get a suffix, so that none inherits another's marks.
 
     A suffix comes from the student's own path, so it does not depend on who else handed in.
     """
-    plain = [safe_id(attempt.student) for attempt in attempts]
+    plain = [safe_id(hand_in.student) for hand_in in hand_ins]
     marks = [
         (basename(a.origin) or f"{a.lms} {a.student}", a.origin, f"{a.origin} {position}")
-        for position, a in enumerate(attempts)
+        for position, a in enumerate(hand_ins)
     ]
     ids = plain
     for level in range(3):

@@ -1,131 +1,238 @@
-"""Work out whose files are whose in a folder or a zip."""
+"""Works out whose files are whose in a folder or a zip, and stops where that is not certain."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, tzinfo
-from posixpath import basename, dirname
+from itertools import islice
+from posixpath import dirname
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from grader.errors import UsageError
 from grader.notebook.model import Unreadable
-from grader.submissions.attempt import Attempt
 from grader.submissions.choose import count_answers
 from grader.submissions.dates import read_timestamp
 from grader.submissions.files import LINK, File, inside, list_zip
+from grader.submissions.handin import HandIn
 from grader.submissions.lms import read_download
-from grader.submissions.names import is_notebook, is_zip, may_be_export, original_stem, stem, suffix
+from grader.submissions.names import (
+    is_notebook,
+    is_zip,
+    may_be_export,
+    original_stem,
+    printable,
+    some,
+    stem,
+    suffix,
+)
 from grader.submissions.references import code_of, uses
 
+Layout = Literal["student", "class", "sections"]
+"""What a named folder or zip holds: one student's work, a class, or a folder for each section."""
+
 _HANDED_IN_BY_MISTAKE = (".pdf", ".html", ".docx", ".rar", ".7z")
+_ENOUGH = 20
+"""The pieces of work in a folder that are read to tell what the folder holds."""
 
 
-class Layout(Struct, frozen=True, kw_only=True):
+class LayoutReader(Struct, frozen=True, kw_only=True):
     assignment: str
     names: Sequence[str]
+    notebooks: Sequence[str]
+    """The file names of the assignment's own notebooks."""
     max_bytes: int
-    handouts: Collection[str] = ()
-    """Stems that name the assignment and not a student."""
     zone: tzinfo | None
     """The course's time zone, which says what an abbreviation such as CST means."""
+    layout: Layout | None = None
+    """The instructor's word on folders that no LMS made."""
+    shared: Collection[str] = ()
+    """The stems that most of the named folders share, so that each folder is a student's."""
 
-    def attempts(
+    def hand_ins(
         self, origin: str, name: str, files: Sequence[File], *, cloned: bool = False
-    ) -> list[Attempt]:
+    ) -> list[HandIn]:
         """Everything handed in under the folder or zip `name`, which lies at `origin`."""
-        attempts, files = read_download(files)
+        found, files = read_download(files, self.notebooks)
         loose, folders = _split(files)
         # A zip here is the instructor's when it is alone, or lies beside its unpacked contents.
-        if attempts or (len(loose) == 1 and not folders):
-            downloads = [(file, _zipped_download(file)) for file in loose]
-            attempts = [*(a for _, found in downloads for a in found), *attempts]
-            loose = [file for file, found in downloads if not found]
-        if attempts:
-            return [*attempts, *self._students(origin, loose, folders)]
+        if found or (len(loose) == 1 and not folders):
+            downloads = [(file, _zipped_download(file, self.notebooks)) for file in loose]
+            found = [*(one for _, zipped in downloads for one in zipped), *found]
+            loose = [file for file, zipped in downloads if not zipped]
+        if found:
+            return [*found, *self._students(origin, loose, folders)]
         if any("/" in file.path for file in folders.get("submitted", ())):
             return list(self._nbgrader(origin, _split(folders["submitted"])[1]))
         if name == "submitted" and not any(is_notebook(file.path) for file in loose):
             return [*self._nbgrader(origin, folders), *self._students(origin, loose, {})]
 
-        if self._is_one_student(loose, files, cloned=cloned):
-            return [Attempt(student=name, origin=origin, files=list(files))]
-        if len(folders) == 1 and not any(self._is_handed_in(file) for file in loose):
+        if self.layout != "student" and len(folders) == 1 and not any(map(self._is_work, loose)):
             [(inner, wrapped)] = folders.items()
-            if inner == name or read_download(wrapped)[0] or self._holds_several_works(wrapped):
-                return self.attempts(f"{origin}/{inner}", inner, wrapped)
-            if inner.lower() in self.handouts:
-                return [Attempt(student=name, origin=origin, files=wrapped)]
-        return list(self._students(origin, loose, folders))
+            is_download = read_download(wrapped, self.notebooks)[0]
+            if inner == name or is_download or self._is_crowded(wrapped):
+                return self.hand_ins(f"{origin}/{inner}", inner, wrapped)
+        layouts = [self.layout] if self.layout else self._possible_layouts(files, cloned=cloned)
+        readings = {layout: self._read_as(layout, origin, name, files) for layout in layouts}
+        if len(readings) > 1:
+            raise _undecided(origin, readings)
+        return readings[layouts[0]]
+
+    def _possible_layouts(self, files: Sequence[File], *, cloned: bool) -> list[Layout]:
+        """The layouts that the files allow. docs/submissions.md lists these rules."""
+        loose, folders = _split(files)
+        notebooks = [file for file in loose if is_notebook(file.path)]
+        has_parts = len(self.notebooks) > 1
+        if self._is_crowded(files):
+            if notebooks and has_parts:  # one notebook is not one student's whole work
+                return ["student", "class"]
+            in_sections = not notebooks and self._looks_like_sections(folders.values())
+            return ["class", "sections"] if in_sections else ["class"]
+        if cloned or any(original_stem(file.path) in self.shared for file in notebooks):
+            return ["student"]
+        if not notebooks:
+            is_wrapped = len(folders) == 1 and not self._common.isdisjoint(map(str.lower, folders))
+            return ["student"] if is_wrapped or self._needs_other_files(files) else ["class"]
+        answered = [original_stem(file.path) for file in files if self._has_answers(file)]
+        if len(answered) > (len(set(answered)) if has_parts else 1):
+            return ["student", "class"]  # one student's copies, or a class saved from mail
+        stems = answered or [original_stem(file.path) for file in notebooks]
+        is_one = has_parts or not self._common.isdisjoint(stems) or self._needs_other_files(files)
+        return ["student"] if is_one else ["class"]
+
+    def _read_as(
+        self, layout: Layout, origin: str, name: str, files: Sequence[File]
+    ) -> list[HandIn]:
+        if layout == "student":
+            return [HandIn(student=name, origin=origin, files=list(files))]
+        loose, folders = _split(files)
+        if layout == "class":
+            return list(self._students(origin, loose, folders))
+        reader = replace(self, layout="class")
+        sections = (reader.hand_ins(f"{origin}/{n}", n, own) for n, own in folders.items())
+        return [*(one for section in sections for one in section), *self._students(origin, loose)]
 
     def _students(
-        self, origin: str, loose: Sequence[File], folders: dict[str, list[File]]
-    ) -> Iterator[Attempt]:
+        self, origin: str, loose: Sequence[File], folders: Mapping[str, list[File]] = {}
+    ) -> Iterator[HandIn]:
         for name, files in folders.items():
-            yield Attempt(student=name, origin=f"{origin}/{name}", files=files)
+            yield HandIn(student=name, origin=f"{origin}/{name}", files=files)
         seen = set(folders)
         # Notebooks first: `ada.py` and `ada.pdf` beside `ada.ipynb` are only its exports.
         for file in sorted(loose, key=_directness):
             if _directness(file) and stem(file.path) in seen:
                 continue
-            if self._is_handed_in(file) or suffix(file.path) in _HANDED_IN_BY_MISTAKE:
+            if self._is_work(file) or suffix(file.path) in _HANDED_IN_BY_MISTAKE:
                 seen.add(stem(file.path))
-                yield Attempt(student=stem(file.path), origin=f"{origin}/{file.path}", files=[file])
+                yield HandIn(student=stem(file.path), origin=f"{origin}/{file.path}", files=[file])
 
-    def _nbgrader(self, origin: str, folders: dict[str, list[File]]) -> Iterator[Attempt]:
-        """The attempts in nbgrader's `<student>/<assignment>/`, less other assignments."""
+    def _nbgrader(self, origin: str, folders: dict[str, list[File]]) -> Iterator[HandIn]:
+        """The work in nbgrader's `<student>/<assignment>/`, less other assignments."""
         found = {name for files in folders.values() for name in _split(files)[1]}
         ours = [name for name in found if name.lower() == self.assignment.lower()] or found
         for student, files in folders.items():
-            attempt = Attempt(student=student, origin=f"{origin}/{student}", files=files)
+            hand_in = HandIn(student=student, origin=f"{origin}/{student}", files=files)
             if len(ours) == 1 and not any(is_notebook(file.path) for file in _split(files)[0]):
-                attempt.files = inside(f"{next(iter(ours))}/", files)
-                attempt.submitted = _timestamp(attempt.files, self.zone)
-            yield attempt
+                hand_in.files = inside(f"{next(iter(ours))}/", files)
+                hand_in.submitted = _timestamp(hand_in.files, self.zone)
+            yield hand_in
 
-    def _is_one_student(
-        self, loose: Sequence[File], files: Sequence[File], *, cloned: bool
-    ) -> bool:
-        """Whether a folder shows that it is one student's, and not a class of one."""
-        notebooks = [file for file in loose if is_notebook(file.path)]
-        if not notebooks and self._reads_sibling_folder(files):
-            return True
-        if not (notebooks or cloned) or self._holds_several_works(notebooks):
+    def shared_stems(self, listings: Collection[Sequence[File]]) -> set[str]:
+        """The name, such as `hw1`, of the one piece of work in most of several named folders."""
+        counts: Counter[str] = Counter()
+        for files in listings if len(listings) > 1 else ():
+            works = [*islice(self._works(files), _ENOUGH)] or files
+            tops = {_top(file) for file in works if is_notebook(file.path)} - {"untitled"}
+            counts.update(tops if len(tops) == 1 else ())
+        return {name for name, count in counts.items() if count > max(1, len(listings) / 2)}
+
+    @property
+    def _common(self) -> set[str]:
+        """The stems that name the work, and so cannot be a student's."""
+        named = map(original_stem, self.notebooks)
+        return {self.assignment.lower(), "untitled", *named, *self.shared}
+
+    def _is_crowded(self, files: Sequence[File], usual: Collection[str] = ()) -> bool:
+        """Whether `files` hold more separately named pieces of work than one student hands in."""
+        common = {*usual, *self._common}
+
+        def exceed_one(works: Iterable[File]) -> bool:
+            owners, pieces = set(), set()
+            for file in works:
+                if (owner := _top(file)) not in common:
+                    owners.add(owner)
+                    pieces.add((owner, original_stem(file.path)))
+                    if len(owners) > 1 and len(pieces) > len(self.notebooks):
+                        return True
             return False
-        code = "\n".join(code_of(file, self.max_bytes) or "" for file in notebooks)
-        used = {file.path for file in files if not file.is_folder and uses(code, file.path)}
-        named_as_handout = any(original_stem(file.path) in self.handouts for file in notebooks)
-        others = [file for file in files if is_notebook(file.path) or file.path not in used]
-        return bool(cloned or named_as_handout or used) and not self._holds_several_works(others)
 
-    def _reads_sibling_folder(self, files: Sequence[File]) -> bool:
-        """Whether all notebooks lie in one folder, and name a file in another: `../data/k.csv`."""
+        # The names alone settle it for most folders, which are then never read.
+        return exceed_one(filter(_may_be_work, files)) and exceed_one(self._works(files))
+
+    def _looks_like_sections(self, folders: Collection[Sequence[File]]) -> bool:
+        """Whether most of the work lies in folders that each seem to hold several students'."""
+        stems = [{original_stem(f.path) for f in own if is_notebook(f.path)} for own in folders]
+        usual = {name for names in stems if len(names) == 1 for name in names}
+        sizes = Counter[bool]()
+        for own in folders:
+            is_crowded = self._is_crowded(own, usual)
+            sizes[is_crowded] += len([*self._works(own)]) if is_crowded else 1
+        return sizes[True] > sizes[False]
+
+    def _needs_other_files(self, files: Sequence[File]) -> bool:
+        """Whether a notebook uses a file that it would lose as one of a class."""
         notebooks = [file for file in files if is_notebook(file.path)]
         if len({dirname(file.path) for file in notebooks}) != 1:
             return False
-        code = "\n".join(code_of(file, self.max_bytes) or "" for file in notebooks)
         up = "../" * notebooks[0].path.count("/")
-        named = any(uses(code, up + file.path) for file in files if not file.is_folder)
-        return named and not self._holds_several_works(files)
+        code = "\n".join(code_of(file, self.max_bytes) or "" for file in notebooks)
+        return any(uses(code, up + file.path) for file in files if not file.is_folder)
 
-    def _is_handed_in(self, file: File) -> bool:
+    def _works(self, files: Sequence[File]) -> Iterator[File]:
+        """The notebooks that hold exercises, the zips that hold notebooks, or else the scripts."""
+        if not any(is_notebook(file.path) for file in files):
+            yield from filter(self._is_work, files)
+            return
+        for file in files:
+            if is_notebook(file.path):
+                code = code_of(file, self.max_bytes)
+                if code is None or not self.names or self._defines(code):
+                    yield file
+            elif is_zip(file.path):
+                with suppress(Unreadable):  # a zip keeps its members' names uncompressed
+                    yield from [file] if b".ipynb" in file.read(self.max_bytes) else []
+
+    def _is_work(self, file: File) -> bool:
         if is_notebook(file.path) or is_zip(file.path) or file.refusal == LINK:
             return True
-        return may_be_export(file.path) and self._defines_exercises(code_of(file, self.max_bytes))
+        return may_be_export(file.path) and self._defines(code_of(file, self.max_bytes) or "")
 
-    def _holds_several_works(self, files: Sequence[File]) -> bool:
-        """Whether these could be several students' files, which must then be kept apart."""
-        works = set()
-        for file in files:
-            if self._is_handed_in(file):
-                code = None if is_zip(file.path) else code_of(file, self.max_bytes)
-                if code is None or self._defines_exercises(code):
-                    folder = file.path.removesuffix(basename(file.path))
-                    works.add((folder, original_stem(file.path)))
-            if len(works) > 1:
-                return True
-        return False
+    def _defines(self, code: str) -> bool:
+        return count_answers(code, self.names).defined > 0
 
-    def _defines_exercises(self, code: str | None) -> bool:
-        return count_answers(code or "", self.names).defined > 0
+    def _has_answers(self, file: File) -> bool:
+        if not is_notebook(file.path):
+            return False
+        code = code_of(file, self.max_bytes)
+        return code is None or not self.names or count_answers(code, self.names).written > 0
+
+
+def _top(file: File) -> str:
+    """The folder at the top that holds `file`, or else its stem: the name of a possible student."""
+    top, slash, _ = file.path.partition("/")
+    return top.lower() if slash else original_stem(top)
+
+
+def _undecided(origin: str, readings: Mapping[Layout, Sequence[HandIn]]) -> UsageError:
+    lines = [
+        f"  --layout {layout:8}  {len(found):,} student{'s' * (len(found) != 1)}:"
+        f" {some([printable(one.student) for one in found], 6)}"
+        for layout, found in readings.items()
+    ]
+    head = f"It is not certain whose work the files in {printable(origin)} are. Choose one:"
+    return UsageError("\n".join([head, *lines]))
 
 
 def _split(files: Sequence[File]) -> tuple[list[File], dict[str, list[File]]]:
@@ -141,13 +248,17 @@ def _split(files: Sequence[File]) -> tuple[list[File], dict[str, list[File]]]:
     return loose, dict(folders)
 
 
-def _zipped_download(file: File) -> list[Attempt]:
+def _zipped_download(file: File, notebooks: Sequence[str]) -> list[HandIn]:
     if not is_zip(file.path) or file.member or file.refusal:
         return []
     try:
-        return read_download(list_zip(file.path, file.source))[0]
+        return read_download(list_zip(file.path, file.source), notebooks)[0]
     except Unreadable:
         return []
+
+
+def _may_be_work(file: File) -> bool:
+    return not _directness(file) or suffix(file.path) == ".py"
 
 
 def _directness(file: File) -> int:

@@ -7,16 +7,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from grader.notebook.model import Unreadable
-from grader.submissions.attempt import Attempt, Lms
 from grader.submissions.dates import read_timestamp
 from grader.submissions.files import File
+from grader.submissions.handin import HandIn, Lms
 from grader.submissions.names import is_notebook, suffix
 
 # Students choose what comes last in each name, so every pattern takes the earliest match.
 _PATTERNS: dict[Lms, re.Pattern[str]] = {
     "moodle": re.compile(
-        r"(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_?/|_)(?P<path>.*)", re.DOTALL
+        # The id is a participant's or a group's. The default group has none.
+        r"(?P<name>[^/]*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_?/|_)(?P<path>.*)",
+        re.DOTALL,
     ),
     "blackboard": re.compile(
         r"(?P<id>[^/]+?)_(?:attempt|Versuch|intento|tentative|tentativa|poging)"
@@ -44,28 +48,36 @@ def is_lms_folder(name: str) -> bool:
     return any(_PATTERNS[lms].fullmatch(f"{name}/") for lms in ("moodle", "brightspace"))
 
 
-def read_download(files: Sequence[File]) -> tuple[list[Attempt], list[File]]:
-    """The attempts, and the files that no LMS named, such as one that came by email."""
+def read_download(
+    files: Sequence[File], notebooks: Sequence[str] = ()
+) -> tuple[list[HandIn], list[File]]:
+    """The work that an LMS named, and the other files, such as one that came by email.
+
+    `notebooks` are the file names of the assignment's own.
+    """
     half = len({file.path.partition("/")[0] for file in files}) / 2
     for lms, pattern in _PATTERNS.items():
         matches = [(pattern.fullmatch(file.path), file) for file in files]
         named = [(match, file) for match, file in matches if match]
         recognised = len({file.path.partition("/")[0] for _, file in named})
-        if named and recognised >= half and (attempts := list(_READERS[lms](named))):
-            return attempts, [file for match, file in matches if not match]
+        if lms == "canvas" and _only_resembles_canvas([match for match, _ in named], notebooks):
+            continue
+        if named and recognised >= half:
+            return list(_READERS[lms](named)), [file for match, file in matches if not match]
     return [], list(files)
 
 
-def _moodle(named: Named) -> Iterator[Attempt]:
+def _moodle(named: Named) -> Iterator[HandIn]:
     for group in _group(named, "id"):
         match = group[0][0]
-        yield Attempt(student=match["id"], name=match["name"], lms="moodle", files=_files(group))
+        student = match["id"] or match["name"]
+        yield HandIn(student=student, name=match["name"], lms="moodle", files=_files(group))
 
 
-def _brightspace(named: Named) -> Iterator[Attempt]:
+def _brightspace(named: Named) -> Iterator[HandIn]:
     for group in _group(named, "id", "time"):
         match = group[0][0]
-        yield Attempt(
+        yield HandIn(
             student=match["id"],
             name=match["name"],
             lms="brightspace",
@@ -81,7 +93,7 @@ def _brightspace_time(text: str) -> datetime | None:
     return read_timestamp(written) if count else None
 
 
-def _blackboard(named: Named) -> Iterator[Attempt]:
+def _blackboard(named: Named) -> Iterator[HandIn]:
     """Blackboard's attempts. A name starts `<title>_<username>`; both may hold underscores."""
     receipts = {
         match["id"]: person
@@ -94,10 +106,10 @@ def _blackboard(named: Named) -> Iterator[Attempt]:
     for group in _group(named, "id", "time"):
         match = group[0][0]
         name, username = receipts.get(match["id"], (None, match["id"].removeprefix(title)))
-        attempt = Attempt(student=username, name=name, lms="blackboard", files=_files(group))
+        hand_in = HandIn(student=username, name=name, lms="blackboard", files=_files(group))
         with suppress(ValueError):
-            attempt.submitted = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
-        yield attempt
+            hand_in.submitted = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
+        yield hand_in
 
 
 def _read_receipt(receipt: File, start: str) -> tuple[str, str] | None:
@@ -110,13 +122,11 @@ def _read_receipt(receipt: File, start: str) -> tuple[str, str] | None:
     return (match[1], match[2]) if match and start.endswith(f"_{match[2]}") else None
 
 
-def _canvas(named: Named) -> Iterator[Attempt]:
-    if _only_resembles_canvas([match for match, _ in named]):
-        return
+def _canvas(named: Named) -> Iterator[HandIn]:
     for group in _group(named, "id", "late"):
         group.sort(key=lambda pair: int(pair[0]["upload"] or 0))
         newest = group[-1][0]
-        yield Attempt(
+        yield HandIn(
             student=newest["id"],
             name=newest["name"],
             lms="canvas",
@@ -126,28 +136,33 @@ def _canvas(named: Named) -> Iterator[Attempt]:
         )
 
 
-def _only_resembles_canvas(matches: Sequence[re.Match[str]]) -> bool:
+def _only_resembles_canvas(matches: Sequence[re.Match[str]], notebooks: Sequence[str]) -> bool:
     """Whether names such as `ada_2026_1001_hw.ipynb` fit Canvas's pattern only by chance."""
     people = {(match["id"], match["name"]) for match in matches}
     if len(people) > len(dict(people)):
         return True
     paths = [match["path"] for match in matches if is_notebook(match["path"])]
     versions = {_VERSION.sub("", path) for path in paths}
-    return len(people) == 1 and (len(versions) > 1 or len(set(paths)) < len(paths))
+    return len(people) == 1 and (
+        len(versions) > max(1, len(notebooks)) or len(set(paths)) < len(paths)
+    )
 
 
 def _undo_renaming(oldest_first: Sequence[File]) -> list[File]:
-    """The files under their first names: Canvas stores a second `helpers.py` as `helpers-1.py`."""
-    paths = {file.path for file in oldest_first}
-    newest = {}
-    for file in oldest_first:
-        original = _VERSION.sub("", file.path)
+    """The files with their first names: Canvas stores a second `data.csv` as `data-1.csv`.
+
+    A file may also have been called `data-1.csv` all along, so it gets both names. A module has
+    only the one that can be imported.
+    """
+    files = {file.path: file for file in oldest_first}
+    newest = {_VERSION.sub("", file.path): file for file in oldest_first}
+    for original, file in newest.items():
         if suffix(original) == ".py":
-            newest[original] = file.at(original)
-        else:
-            replaces = suffix(original) in (".ipynb", ".zip") and original in paths
-            newest[original if replaces else file.path] = file
-    return list(newest.values())
+            files = {path: f for path, f in files.items() if _VERSION.sub("", path) != original}
+            files[original] = file.at(original)
+        elif original not in files:
+            files[file.path] = replace(file, alias=original)
+    return list(files.values())
 
 
 def _group(named: Named, *fields: str) -> list[list[tuple[re.Match[str], File]]]:
@@ -161,7 +176,7 @@ def _files(group: Named) -> list[File]:
     return [file.at(match["path"]) for match, file in group if match["path"]]
 
 
-_READERS: dict[Lms, Callable[[Named], Iterator[Attempt]]] = {
+_READERS: dict[Lms, Callable[[Named], Iterator[HandIn]]] = {
     "moodle": _moodle,
     "blackboard": _blackboard,
     "brightspace": _brightspace,

@@ -15,6 +15,15 @@ class Submission(Struct, frozen=True, kw_only=True):
     problem: str | None = None
     notes: list[str] = []
     """What the student should know about the choice of files."""
+    alternatives: "list[Submission]" = []
+    """The student's other notebooks that answer as much, each with its files. The best counts."""
+    ungraded: list[str] = []
+    """The paths of further such notebooks, which are past the limit."""
+
+    @property
+    def candidates(self) -> "list[Submission]":
+        """This work and its alternatives. No two have the same `notebook`."""
+        return [self, *self.alternatives]
 
     def fingerprint(self) -> str:
         return hashlib.sha256(msgpack.encode(self, order="deterministic")).hexdigest()

@@ -19,15 +19,21 @@ _NOT_WORK = ("pyvenv.cfg", "conda-meta", RESULTS_MARK)
 
 
 def with_neighbours(
-    notebook: File, folder: Path, names: Sequence[str], max_bytes: int, ignore: Collection[Path]
+    notebook: File,
+    folder: Path,
+    names: Sequence[str],
+    max_bytes: int,
+    ignore: Collection[Path],
+    parts: Sequence[str],
 ) -> tuple[File, list[File]]:
     """The notebook in `folder` and its neighbours, by their paths from a common folder.
 
-    They are the files that its code mentions, then other small files beside it. The rest stays
-    behind, as `folder` may be all of Downloads.
+    They are the notebooks named like the assignment's other `parts`, the files that the code
+    mentions, then other small files beside it. The rest stays behind, as `folder` may be all of
+    Downloads.
     """
     search = _Search(notebook, folder, names, max_bytes, ignore)
-    files = list(islice(search.mentioned(), _MAX_NEIGHBOURS))
+    files = list(islice(search.mentioned(parts), _MAX_NEIGHBOURS))
     files += search.unmentioned(_MAX_NEIGHBOURS - len(files))
     return search.notebook, files
 
@@ -50,9 +56,16 @@ class _Search:
         self._unclaimed = [_by_first_word(folder, but=notebook.path)]
         """For each folder that has been listed, nearest first, the names not yet mentioned."""
 
-    def mentioned(self) -> Iterator[File]:
-        """The files and folders whose names the notebook mentions, or the code that it mentions."""
+    def mentioned(self, parts: Sequence[str]) -> Iterator[File]:
+        """The other `parts`, and the files and folders whose names the code mentions."""
         readers, words = [self._source], set[str]()
+        wanted = set(map(original_stem, parts)) - {original_stem(self.notebook.path)}
+        for names in self._unclaimed[0].values():
+            for name in [n for n in names if is_notebook(n) and original_stem(n) in wanted]:
+                names.remove(name)
+                for file in self._contents(self._folders[0], name):
+                    yield file
+                    readers.append(Source(file, self._max_bytes))
         while readers:
             reader = readers.pop()
             words.update(re.findall(r"\w+", reader.code or ""))

@@ -17,7 +17,12 @@ _MAX_LISTED = 20_000
 
 
 def load_own(
-    path: Path, *, names: Sequence[str], max_bytes: int, ignore: Sequence[Path] = ()
+    path: Path,
+    *,
+    names: Sequence[str],
+    max_bytes: int,
+    ignore: Sequence[Path] = (),
+    notebooks: Sequence[str] = (),
 ) -> Submission:
     """The work at `path`: a notebook, a zip, or a folder such as a clone, less `ignore`."""
     if not path.exists():
@@ -25,21 +30,30 @@ def load_own(
     real = path.resolve()
     if real.is_dir():
         files = list(islice(list_folder(real, ignore), _MAX_LISTED))
-        return assemble(safe_id(real.name), files, names=names, max_bytes=max_bytes)
+        return assemble(
+            safe_id(real.name), files, names=names, max_bytes=max_bytes, notebooks=notebooks
+        )
 
     student, notebook = safe_id(stem(path.name)), describe(real, path.name)
     if is_zip(path.name):
-        return assemble(student, [notebook], names=names, max_bytes=max_bytes)
+        return assemble(student, [notebook], names=names, max_bytes=max_bytes, notebooks=notebooks)
     try:
-        notebook, files = with_neighbours(notebook, path.parent.resolve(), names, max_bytes, ignore)
+        folder, parts = path.parent.resolve(), notebooks if notebooks[1:] else ()
+        notebook, files = with_neighbours(notebook, folder, names, max_bytes, ignore, parts)
         return pack(student, notebook, files, max_bytes)
     except Unreadable as error:
         return Submission(student=student, problem=printable(str(error)))
 
 
 def from_upload(
-    student: str, filename: str, data: bytes, *, names: Sequence[str], max_bytes: int
+    student: str,
+    filename: str,
+    data: bytes,
+    *,
+    names: Sequence[str],
+    max_bytes: int,
+    notebooks: Sequence[str] = (),
 ) -> Submission:
     """An uploaded notebook or zip. A browser may send a whole path, or anything, as its name."""
     upload = File(PureWindowsPath(filename).name or "notebook.ipynb", len(data), data)
-    return assemble(student, [upload], names=names, max_bytes=max_bytes)
+    return assemble(student, [upload], names=names, max_bytes=max_bytes, notebooks=notebooks)

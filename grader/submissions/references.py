@@ -56,6 +56,9 @@ class Source:
         *folders, name = other.file.path.split("/")
         if name == "__init__.py":
             return bool(folders) and folders[-1] in self._loading_words
+        return any(map(self._names, filter(None, (name, other.file.alias))))
+
+    def _names(self, name: str) -> bool:
         if stem(name).isidentifier():
             return stem(name) in self._loading_words
         return name in self._loading_lines.replace("\\ ", " ")

@@ -8,10 +8,12 @@ from pathlib import Path
 from grader.assignment.load import Assignment, load_assignment
 from grader.grading.judge import Judge
 from grader.report.model import Report
+from grader.report.wording import points
 from grader.sandbox import watchdog
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.runner import Runner
 from grader.submissions.model import Submission
+from grader.submissions.names import some
 from grader.workers.job import Job, make_judge
 from grader.workers.worker import Worker
 
@@ -19,11 +21,32 @@ _judges: dict[Job, Judge] = {}
 
 
 def grade(job: Job, submission: Submission) -> Report:
-    """The task behind every report, whichever command asked for it."""
+    """The report on a submission's best notebook. Every command grades through this task."""
     judge = judge_for(job)
     with watchdog.scope("cases"):  # here the checks meet the solution, and not the student
         judge.prepare()
-    return judge.grade(submission)
+    reports = [judge.grade(candidate) for candidate in submission.candidates]
+    best = max(reports, key=_merit)  # the first among equals
+    if len({_outcome(report) for report in reports}) > 1:
+        scores = ", ".join(f"{r.notebook or 'another'} {_outcome(r)}" for r in reports)
+        best.attention.append(f"Its notebooks differ, and the best counts: {scores}.")
+    if submission.ungraded:
+        best.attention.append(f"It has too many notebooks to grade {some(submission.ungraded)}.")
+    best.provisional = any(report.provisional for report in reports)
+    return best
+
+
+def _merit(report: Report) -> tuple[float, bool]:
+    """The rank of one of a student's notebooks. One that the grader failed on may be the best."""
+    if report.score is None:
+        return report.max_score, False
+    return report.score, report.status == "graded"
+
+
+def _outcome(report: Report) -> str:
+    if report.status != "graded":
+        return f"({report.status.replace('_', ' ')})"
+    return f"{points(report.score)}/{points(report.max_score)}"
 
 
 def judge_for(job: Job) -> Judge:

@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 
 from grader.errors import UsageError
@@ -42,6 +45,7 @@ def test_round_trip(system, fill, tmp_path):
     [
         {},
         {"delimiter": ";", "encoding": "utf-8-sig", "quoting": 1},
+        {"delimiter": ";", "encoding": "cp1252"},
         {"delimiter": "\t", "encoding": "utf-16", "lineterminator": "\n"},
     ],
 )
@@ -95,15 +99,70 @@ def test_two_id_columns_that_disagree(fill):
     assert fill(saved(rows), [grade("canvas", ADA)], id_column="id").matched_by == "ID"
 
 
-def test_the_column_is_never_guessed_at_a_cost(fill):
-    grades = [grade("canvas", ADA)]
-    assert fill(samples.gradebook("canvas", title="HW 3: Projections"), grades).filled == ["3143"]
-    other = samples.gradebook("canvas", title="HW 3")
-    with pytest.raises(UsageError, match=r"--grade-column: 'Quiz \(70\)', 'HW 3 \(71\)'"):
-        fill(other, grades)
-    assert fill(other, grades, grade_column="hw 3").column == "HW 3 (71)"
-    with pytest.raises(UsageError, match="already has grades"):
-        fill(other.replace(b"Quiz", b"Projections quiz"), grades)
+@pytest.mark.parametrize("column", ["HW 3", "HW 3: Projections", "Projections 2", "Projection"])
+def test_only_a_column_with_the_very_name_or_title_is_filled_unasked(column, fill):
+    grades, book = [grade("canvas", ADA)], samples.gradebook("canvas", title=column)
+    with pytest.raises(UsageError, match=rf"--grade-column: 'Quiz \(70\)', '{column} \(71\)'"):
+        fill(book, grades)
+    assert fill(book, grades, grade_column=column.lower()).column == f"{column} (71)"
+    assert fill(book, grades, title=column.upper()).column == f"{column} (71)"
+
+
+@pytest.mark.parametrize(("column", "title"), [("HW10", "hw1"), ("HW 1.1", "hw11"), ("A", "")])
+def test_the_only_empty_column_is_not_taken_for_the_assignment_s(column, title, fill):
+    with pytest.raises(UsageError, match="no column called 'projections'"):
+        fill(samples.gradebook("brightspace", title=column), [grade("canvas", ADA)], title=title)
+
+
+def worksheet_with(groups, language="en"):
+    rows = gradebook_rows("moodle", language=language)
+    for row, group in zip(rows, ["Group" if language == "en" else "Gruppe", *groups], strict=True):
+        row.insert(4, group)
+    return saved(rows)
+
+
+def cells(filled, column):
+    return [row[column] for row in csv.reader(io.StringIO(filled.data.decode()))][-3:]
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_every_member_gets_a_moodle_group_s_grade(language, fill, tmp_path):
+    files = {
+        f"Team RB 1_{ADA.number}_assignsubmission_file/hw.ipynb": b"",
+        "Default group_assignsubmission_file/hw.ipynb": b"",
+        f"Gone_{CY.number}_assignsubmission_file_hw.ipynb": b"",
+    }
+    folder = samples.write(tmp_path / "class", files)
+    entries = find_submissions([folder], assignment="projections", names=[], max_bytes=9999)
+    scores = {"Team RB 1": 60, "Default group": 30, "Gone": 6}
+    book = worksheet_with(["Default group", "Team R&B_1", "Team R&B_1"], language)
+    filled = fill(book, [Grade(e.student, e.name, scores[e.name], 60) for e in entries])
+    assert cells(filled, 5) == ["5", "10", "10"]
+    assert filled.unmatched_students == [str(CY.number)]
+
+
+def test_a_group_s_number_is_never_taken_for_a_participant_s(fill):
+    renamed = Grade(str(ADA.number), "Team Green", 60, 60)
+    older_moodle = Grade(str(BO.number), f"Team Red-{BO.name}", 30, 60)
+    filled = fill(worksheet_with(["Team Blue", "Team Red", "Team Red"]), [renamed, older_moodle])
+    assert (cells(filled, 5), filled.ambiguous_students) == (["", "5", ""], [renamed.student])
+    filled = fill(worksheet_with(["A B", "A_B", "C"]), [Grade("1", "A B", 60, 60)])
+    assert (cells(filled, 5), filled.ambiguous_students) == (["", "", ""], ["1"])
+
+
+def test_a_canvas_group_s_grade_reaches_the_members_on_the_list(fill, tmp_path):
+    grades = [Grade(str(BO.number), "teamred", 30, 60), Grade(str(ADA.number), "exampleada", 6, 60)]
+    filled = fill(samples.gradebook("canvas"), grades)
+    assert (cells(filled, 6), filled.groups) == (["1", "5", ""], [str(BO.number)])
+    members = [(ADA.number, ""), (BO.number, "Team Red"), (CY.number, "Team Red"), (7, "Team Red")]
+    (tmp_path / "groups.csv").write_bytes(saved([("canvas_user_id", "group_name"), *members]))
+    filled = fill(samples.gradebook("canvas"), grades, groups=tmp_path / "groups.csv")
+    assert (cells(filled, 6), filled.groups, filled.unmatched_students) == (["1", "5", "5"], [], [])
+
+
+def test_anonymous_canvas_work_is_told_what_it_needs(fill):
+    with pytest.raises(UsageError, match="turn anonymous grading off"):
+        fill(samples.gradebook("canvas"), [Grade("anon_aB3xZ", None, 1, 60)])
 
 
 def test_any_csv(fill):

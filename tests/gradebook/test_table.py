@@ -18,6 +18,8 @@ def read(tmp_path):
     [
         "student,points\nBö,1.5\n".encode(),
         "Student ; POINTS\r\n Bö ;1,5".encode("utf-8-sig"),
+        "student;points\r\nBö;1,5\r\n".encode("cp1252"),
+        b"\xfe\xff" + "student,points\nBö,1.5".encode("utf-16-be"),
         '"student"\t"points"\r\n"Bö"\t"1.5"\r\n'.encode("utf-16"),
         "Marks, week 1;\n;\nstudent;points\n\nBö;1,5\n;\n".encode(),
         'sep=,\rpoints, student\r"1,5", "Bö"\r'.encode(),
@@ -37,7 +39,6 @@ def test_reads_what_spreadsheets_save_and_writes_it_back(data, read):
         (b"", "is empty"),
         (b"name,points", "no column 'student'"),
         (b"PK\x03\x04", "workbook"),
-        ("student\nBö".encode("cp1252"), "CSV UTF-8"),
         (b"student,points\nbo,1,5", "line 2: there are more cells"),
         (b'student,note\nbo,"a\ncy,b\n', "line 2: a quotation mark"),
     ],
@@ -60,6 +61,14 @@ def test_put_changes_one_cell(read):
     table = read(b'a,student,c,d\r\n,"x,""y""\nz", 5" \n')
     table.put(table.rows[0], 3, 'say "a,b"')
     assert table.to_bytes() == b'a,student,c,d\r\n,"x,""y""\nz", 5" ,"say ""a,b"""\n'
+
+
+def test_a_character_that_the_code_page_lacks_turns_the_file_into_utf8(read):
+    table = read("student,comment\nBö,".encode("cp1252"))
+    table.put(table.rows[0], 1, "très bien")
+    assert table.to_bytes() == "student,comment\nBö,très bien".encode("cp1252")
+    table.put(table.rows[0], 1, "λ > 0")
+    assert read(table.to_bytes()).rows[0].cells == ["Bö", "λ > 0"]
 
 
 def test_students_text_stays_text():

@@ -89,7 +89,9 @@ def download(system, work, late=()):
     return files
 
 
-def gradebook_rows(system, people=PEOPLE, *, title="Projections", maximum=10, language="en"):
+def gradebook_rows(
+    system, people=PEOPLE, *, title="Projections", maximum=10, language="en", late=()
+):
     """A gradebook whose column `grade_column(system)` is empty."""
     if system == "canvas":
         start = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
@@ -114,11 +116,15 @@ def gradebook_rows(system, people=PEOPLE, *, title="Projections", maximum=10, la
     if system == "moodle":
         participant, *header = MOODLE_HEADERS[language].split("|")
         points = f"{maximum:.2f}".replace(".", "," if language == "de" else ".")
-        rest = ["Submitted", "", points, "Yes", "Wednesday, 30 September 2026, 8:30 PM", "-", ""]
+
+        def rest(person):
+            day = "Friday, 2 October" if person in late else "Wednesday, 30 September"
+            return ["Submitted", "", points, "Yes", f"{day} 2026, 8:30 PM", "-", ""]
+
         return [
             header,
             *(
-                [f"{participant}{p.number}", p.name, f"{p.username}@example.org", *rest]
+                [f"{participant}{p.number}", p.name, f"{p.username}@example.org", *rest(p)]
                 for p in people
             ),
         ]

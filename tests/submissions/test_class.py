@@ -168,10 +168,11 @@ def test_other_spellings_of_downloads(path, student, tmp_path):
     assert bool(entry.late) == path.startswith("LATE")
 
 
-def test_canvas_reuploads_replace_and_stay_importable(tmp_path):
+def test_canvas_reuploads_get_their_first_names_back(tmp_path):
     own = {"hw.ipynb": B, "hw-1.ipynb": A, "helpers-2.py": b"x", "data-1.csv": b"1"}
     assert contents(write(tmp_path, download("canvas", {ADA: own}))) == {
-        "3143": {"hw-1.ipynb": A, "helpers.py": b"x", "data-1.csv": b"1"}
+        "3143": {"hw-1.ipynb": A, "hw.ipynb": B, "helpers.py": b"x"}
+        | {"data-1.csv": b"1", "data.csv": b"1"}
     }
 
 
