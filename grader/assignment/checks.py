@@ -50,9 +50,11 @@ class CaseCheck(Check, ABC):
 
     signature: Signature
     """The function, class or variable that is checked."""
+    others: Sequence[Signature] = ()
+    """More of the notebook's names, which the function takes after the first."""
     inputs: Inputs
     function: Callable[..., Any]
-    """The author's function. It takes the answer, then the values that `parameters` names."""
+    """The author's function. It takes the answers, then the values that `parameters` names."""
     parameters: Sequence[str]
 
     @property
@@ -61,9 +63,13 @@ class CaseCheck(Check, ABC):
         return self.needs_solution or getattr(self.function, "allows_nan", False)
 
     @property
+    def signatures(self) -> list[Signature]:
+        return [self.signature, *self.others]
+
+    @property
     def names(self) -> list[str]:
         """The notebook's global names that the check reads."""
-        return [self.signature.name]
+        return [signature.name for signature in self.signatures]
 
     @abstractmethod
     def assess(
@@ -107,8 +113,10 @@ class ComparisonCheck(CaseCheck):
 class Question:
     """A row of a report: checks that are scored together, under one id."""
 
-    def __init__(self, id: str, builds_on: Sequence[Self] = ()) -> None:
+    def __init__(self, id: str, builds_on: Sequence[Self] = (), extra_credit: bool = False) -> None:
         self.id = id
+        self.extra_credit = extra_credit
+        """Whether its points count towards a score, and not towards the maximum."""
         self.builds_on = builds_on
         """The questions whose answers this one's may call, for follow-through marks."""
         self.checks: list[Check] = []

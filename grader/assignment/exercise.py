@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -40,8 +41,9 @@ collecting: ContextVar[Collected] = ContextVar("collecting")
 class Written:
     """A question that a person marks."""
 
-    def __init__(self, id: str, *, points: float) -> None:
+    def __init__(self, id: str, *, points: float, extra_credit: bool = False) -> None:
         self.id = id
+        self.extra_credit = extra_credit
         self.points = _points(points)
         collecting.get(Collected()).written.append(self)
 
@@ -50,19 +52,34 @@ class Exercise(Question):
     """A function, class or variable that the student defines, and the claims about it.
 
     `signature` is as in `"projector(U[n, q]) -> P[n, n]"`; shapes and result are optional.
+    `others` are more of the student's names, which each check takes after the first.
+    `id` names the question in reports. By default it is the first name.
     `given` draws the named values of each of the `cases`, which all the checks share.
     `builds_on` lists the exercises whose functions an answer may call, for follow-through marks.
+    `before` is a heading: the names are checked as they were when the notebook reached it.
+    `extra_credit` leaves the points out of the maximum.
     """
 
     def __init__(
         self,
         signature: str,
-        *,
+        *others: str,
+        id: str | None = None,
         given: Given | None = None,
         cases: int = 50,
         builds_on: Sequence["Exercise"] = (),
+        before: str | None = None,
+        extra_credit: bool = False,
     ) -> None:
+        if not all(isinstance(other, str) for other in others):
+            raise UsageError("Exercise() takes its options by name, as in `given={...}`.")
         self.signature = Signature.parse(signature)
+        self.others = [Signature.parse(other) for other in others]
+        if id is not None and not (isinstance(id, str) and re.fullmatch(r"\w[\w.-]*", id)):
+            raise UsageError(f'id={id!r} should be letters, digits, `.`, `-` or `_`, as in "q1.2".')
+        if before is not None and not (isinstance(before, str) and re.search(r"[^\W_]", before)):
+            raise UsageError(f'before={before!r} should be a heading, as in before="Question 2".')
+        self.before = before
         self.inputs = _inputs({} if given is None else given, cases)
         if not isinstance(builds_on, list | tuple) or not all(
             isinstance(other, Exercise) and other.signature.parameters is not None
@@ -72,8 +89,21 @@ class Exercise(Question):
                 f"builds_on={builds_on!r} should be a list of earlier Exercise objects that are"
                 " functions, as in builds_on=[inverse_sqrt]."
             )
-        super().__init__(self.signature.name, builds_on)
+        super().__init__(id or self.name, builds_on, extra_credit)
         collecting.get(Collected()).exercises.append(self)
+
+    @property
+    def name(self) -> str:
+        """The name of the answer in the notebook."""
+        return self.signature.name
+
+    @property
+    def signatures(self) -> list[Signature]:
+        return [self.signature, *self.others]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*(s.name for s in self.signatures), *super().names]))
 
     def __repr__(self) -> str:
         return f"Exercise({str(self.signature)!r})"
@@ -167,11 +197,16 @@ class Exercise(Question):
         name = function.__name__
         taken = {check.name for check in self.checks}
         if function.__module__ == builtin_checks.__name__:
+            if self.others:
+                raise UsageError(
+                    f"`{name}` checks one name, and `{self.id}` has several. Write a `@check` or"
+                    " a `@compare` that takes them all."
+                )
             parameters = list(self.signature.parameters or ())
             numbered = (f"{name}_{k}" if k > 1 else name for k in range(1, len(taken) + 2))
             name = next(candidate for candidate in numbered if candidate not in taken)
         else:
-            parameters = _case_parameters(function)
+            parameters = _case_parameters(function, len(self.signatures))
         if name in taken:
             raise UsageError(f"{self.id} has two checks named `{name}`. Rename one.")
         if not (claim := " ".join((function.__doc__ or "").split())):
@@ -192,6 +227,7 @@ class Exercise(Question):
             essential=essential,
             hidden=hidden,
             signature=self.signature,
+            others=self.others,
             inputs=inputs,
             function=function,
             parameters=parameters,
@@ -214,13 +250,15 @@ def require_values(check: CaseCheck, case: Mapping[str, object]) -> None:
         )
 
 
-def _case_parameters(function: Callable[..., Any]) -> list[str]:
+def _case_parameters(function: Callable[..., Any], answers: int) -> list[str]:
     if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
         raise UsageError(f"`{function.__name__}` would never run. Remove its `yield` or `async`.")
     parameters = list(describe.signature(function).parameters.values())
     if not parameters:
         raise UsageError(f"`{function.__name__}` needs a first parameter, for the answer.")
-    return [p.name for p in parameters[1:] if p.default is p.empty]
+    if len(parameters) < answers:
+        raise UsageError(f"`{function.__name__}` needs {answers} parameters, one for each name.")
+    return [p.name for p in parameters[answers:] if p.default is p.empty]
 
 
 def _inputs(given: Given, count: int) -> Inputs:

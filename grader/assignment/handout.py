@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from grader.assignment.load import Assignment
+from grader.assignment.signature import Signature
 from grader.errors import UsageError
 from grader.notebook.markers import ANSWER_HERE, strip_notebook
 from grader.notebook.model import Cell, Unreadable
@@ -57,20 +58,36 @@ def _derived(assignment: Assignment) -> list[Cell] | None:
 def _stubs(assignment: Assignment, name: str) -> Iterator[Cell]:
     yield Cell("markdown", f"# {assignment.settings.title or assignment.name}")
     yield Cell("code", "import numpy as np\n\nfrom grader import check, check_notebook")
+    headings: set[str] = set()
+    stubbed: set[str] = set()
+    ended: dict[str, str] = {}
     for exercise in assignment.exercises:
-        signature = exercise.signature
+        # A name is answered anew under the heading before which it was last checked.
+        for name in exercise.names:
+            if name in ended and ended[name] != exercise.before:
+                stubbed.discard(name)
+                if (heading := ended.pop(name)) not in headings:
+                    headings.add(heading)
+                    yield Cell("markdown", f"# {heading}")
+        ended |= dict.fromkeys(exercise.names, exercise.before) if exercise.before else {}
+        title = ", ".join(f"`{signature}`" for signature in exercise.signatures)
+        title += " (extra credit)" if exercise.extra_credit else ""
         claims = dict.fromkeys(f"- {c.claim}" for c in exercise.checks if not c.hidden)
-        yield Cell("markdown", "\n".join([f"## `{signature}`", "", *claims]).strip())
-        if signature.parameters is None:
-            yield Cell("code", f"{signature} = ...")
-        elif exercise.id[0].isupper() and signature.returns is None:
-            parameters = ", ".join(["self", *signature.parameters])
-            method = f"    def __init__({parameters}):\n        raise NotImplementedError"
-            yield Cell("code", f"class {exercise.id}:\n{method}")
-        else:
-            yield Cell("code", f"def {signature}:\n    raise NotImplementedError")
+        yield Cell("markdown", "\n".join([f"## {title}", "", *claims]).strip())
+        yield from (Cell("code", _stub(s)) for s in exercise.signatures if s.name not in stubbed)
+        stubbed.update(exercise.names)
         yield Cell("code", f'check("{exercise.id}")')
     for question in assignment.written:
         yield Cell("markdown", f"## {question.id}\n\n{ANSWER_HERE}")
     yield Cell("markdown", "**Save the notebook**, then check it from a clean start.")
     yield Cell("code", f"check_notebook({name!r})")
+
+
+def _stub(signature: Signature) -> str:
+    if signature.parameters is None:
+        return f"{signature} = ..."
+    if signature.name[0].isupper() and signature.returns is None:
+        parameters = ", ".join(["self", *signature.parameters])
+        method = f"    def __init__({parameters}):\n        raise NotImplementedError"
+        return f"class {signature.name}:\n{method}"
+    return f"def {signature}:\n    raise NotImplementedError"

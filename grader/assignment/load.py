@@ -35,6 +35,8 @@ from grader.formats.model import Imported, Master
 from grader.notebook.markers import seed_lines
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
+from grader.notebook.sections import section_start
+from grader.protocol.messages import Keep
 from grader.report.points import Points, tidy, total
 from grader.sandbox.program import Program
 
@@ -92,17 +94,31 @@ class Assignment:
     def names(self) -> list[str]:
         """The names that answers define."""
         tested = [name for master in self.masters for name in tested_names(master)]
-        return list(dict.fromkeys([*(exercise.id for exercise in self.exercises), *tested]))
+        return list(dict.fromkeys([*(name for e in self.exercises for name in e.names), *tested]))
+
+    @cached_property
+    def final_names(self) -> list[str]:
+        """The exercises' names of which only the last definition is checked."""
+        early = {name for exercise in self.exercises if exercise.before for name in exercise.names}
+        names = dict.fromkeys(name for exercise in self.exercises for name in exercise.names)
+        return [name for name in names if name not in early]
 
     @property
     def points(self) -> Points:
-        """The points that the checks can give. Written questions come on top."""
-        return total(question.points for question in self.questions)
+        """The points that the checks can give. Written questions and extra credit come on top."""
+        return total(question.points for question in self.questions if not question.extra_credit)
+
+    @property
+    def extra_credit(self) -> list[str]:
+        """The ids of the questions whose points are left out of the maximum."""
+        checked = [question.id for question in self.questions if question.extra_credit]
+        return checked + [question.id for question in self.written if question.extra_credit]
 
     @property
     def unseen_points(self) -> Points:
         """The points that the real grading gives for checks which this release does not hold."""
-        return total(map(self.unseen_in, self.recording.points)) if self.recording else 0
+        ids = self.recording.points.keys() - self.recording.extra_credit if self.recording else ()
+        return total(map(self.unseen_in, ids))
 
     def unseen_in(self, name: str) -> Points:
         seen = total(question.points for question in self.questions if question.id == name)
@@ -159,7 +175,7 @@ class Assignment:
         for master in self.masters:
             if any(tested.id == question.id for tested in master.questions):
                 return master
-        return max(self.masters, key=lambda master: question.id in defined_names(master))
+        return max(self.masters, key=lambda master: len(defined_names(master) & {*question.names}))
 
     def solution_files(self) -> dict[str, bytes]:
         """The files beside the solution: all data, the uncut starters, and the folder's modules."""
@@ -187,7 +203,12 @@ class Assignment:
         for name, content in self.data_files.items():
             beside, *above = (str(f / name) for f in folders)
             contents |= dict.fromkeys([beside, *(path for path in above if path in files)], content)
-        return Program(cells, contents, folder, self.setup, self.seeding)
+        kept = [
+            (start - 1, Keep(exercise.id, exercise.names))
+            for exercise in self.exercises
+            if exercise.before and (start := section_start(cells, exercise.before, exercise.names))
+        ]
+        return Program(cells, contents, folder, self.setup, self.seeding, kept=kept)
 
     def select(self, ids: Sequence[str]) -> list[Question]:
         known = [question.id for question in self.questions]
@@ -247,9 +268,12 @@ def load_assignment(path: Path) -> Assignment:
         raise UsageError(f'{where} declares no exercise. Add one: `Exercise("square(x)", ...)`.')
     ids = [question.id for question in questions] + [question.id for question in written]
     if twice := [name for name, count in Counter(ids).items() if count > 1]:
-        raise UsageError(f"{where} declares `{twice[0]}` twice. Keep one, with all its checks.")
+        raise UsageError(
+            f"{where} declares `{twice[0]}` twice. Keep one, with all its checks, or give the"
+            " other an `id=`."
+        )
 
-    names = [exercise.id for exercise in exercises]
+    names = [name for exercise in exercises for name in exercise.names]
     manifest = Manifest(folder, settings, names, recording is not None, imported is not None)
     if recording:
         _drop_unrecorded(exercises, recording)
@@ -259,9 +283,28 @@ def load_assignment(path: Path) -> Assignment:
     if manifest.setup and manifest.setup.suffix != ".py":
         raise UsageError(f"{folder / SETTINGS_FILE}: `setup` should name a .py file.")
     name = settings.name or (imported.name if imported else folder.name)
-    return Assignment(
+    assignment = Assignment(
         folder, name, settings, questions, written, manifest, recording, imported, file
     )
+    _require_headings(assignment, where)
+    return assignment
+
+
+def _require_headings(assignment: Assignment, where: Path) -> None:
+    """Without its `before` heading, an exercise would be checked on a later question's value."""
+    for exercise in assignment.exercises:
+        if exercise.before is None:
+            continue
+        notebooks = {"solution": assignment.solution_cells()} if assignment.has_solution else {}
+        if assignment.handout and not assignment.recording:
+            notebooks["handout"] = _read_notebook(assignment.handout)
+        for role, cells in notebooks.items():
+            if (section_start(cells, exercise.before, exercise.names) or 1) == 1:
+                raise UsageError(
+                    f"{where}: `{exercise.id}` is checked before {exercise.before!r}, but no later"
+                    f" cell of the {role} has that heading. In a .py file, write"
+                    f" `# {exercise.before}` after a blank line."
+                )
 
 
 def _drop_unrecorded(exercises: Sequence[Exercise], recording: Recording) -> None:

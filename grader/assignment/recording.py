@@ -45,6 +45,8 @@ class Recording(Struct):
     """Each exercise's points in the real grading, with the checks that the release lacks."""
     samples: dict[str, dict[str, list[Sample]]]
     """The samples by exercise and check."""
+    extra_credit: list[str] = []
+    """The exercises whose points are left out of the maximum."""
 
 
 def read_recording(folder: Path) -> Recording | None:

@@ -15,7 +15,10 @@ def command(assignment: str | None) -> None:
         return
     loaded = load_assignment(find_assignment(assignment))
     for exercise in loaded.exercises:
-        click.secho(f"{exercise.points:3}  {exercise.signature}", bold=True)
+        title = ", ".join(map(str, exercise.signatures))
+        title = title if exercise.id == exercise.name else f"{exercise.id}: {title}"
+        title += " (extra credit)" if exercise.extra_credit else ""
+        click.secho(f"{exercise.points:3}  {title}", bold=True)
         for check in exercise.checks:
             click.echo(f"{check.points:8}  {check.claim}{' (hidden)' if check.hidden else ''}")
     for question in loaded.written:

@@ -129,7 +129,7 @@ def _convincing(group: list[tuple[str, Sign]], class_size: int) -> Sign | None:
 
 def _error_signs(report: Report) -> Iterator[Sign]:
     checks = [check for exercise in report.exercises for check in exercise.checks]
-    is_full = report.score == report.max_score
+    is_full = (report.score or 0) >= report.max_score
     has_broken_answer = any(check.status in ("error", "missing") for check in checks)
     # A failed cell leaves its names undefined too, so only a stub proves a blank answer.
     has_blank = any(check.symptom == "left it unwritten" for check in checks) or any(
@@ -180,4 +180,6 @@ def _limit_signs(report: Report) -> Iterator[Sign]:
         if any(check.status == "timeout" for check in exercise.checks)
     ]
     for what in dict.fromkeys(at_limit):
-        yield Sign(what, what, _LIMIT, _LIMIT_REMEDY, cost_points=report.score != report.max_score)
+        yield Sign(
+            what, what, _LIMIT, _LIMIT_REMEDY, cost_points=(report.score or 0) < report.max_score
+        )

@@ -29,7 +29,9 @@ def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Mark
     ]
     final = Final(
         score=None,
-        max_score=_rounded(sum(mark.max_score for mark in every)),
+        max_score=_rounded(
+            sum(mark.max_score for mark in every if mark.id not in info.extra_credit)
+        ),
         comment=whole.comment,
         unmarked=[mark.id for mark in every if mark.score is None],
         marks=[m for m in every if m.written or m.manual or m.comment or m.weight != 1],

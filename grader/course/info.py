@@ -21,6 +21,8 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
     """Each exercise's points, in order."""
     written: dict[str, Points]
     """Each written question's points, in order."""
+    extra_credit: list[str] = []
+    """The questions whose points are left out of the maximum."""
     deadline: Deadline | None
     notebook_bytes: int
     """The most that an uploaded zip may unpack to."""
@@ -43,6 +45,7 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
             seed=seed,
             exercises={question.id: question.points for question in assignment.questions},
             written={question.id: question.points for question in assignment.written},
+            extra_credit=assignment.extra_credit,
             deadline=assignment.settings.deadline,
             notebook_bytes=assignment.settings.limits.notebook_bytes,
             names=assignment.names,

@@ -103,7 +103,7 @@ class Summary:
             for standing in self.standings
             if standing.score is not None
         ]
-        bands = Counter(min(score * _BANDS // most, _BANDS - 1) for score, most in graded)
+        bands = Counter(min(score * _BANDS // (most or 1), _BANDS - 1) for score, most in graded)
         step = 100 // _BANDS
         counts = {f"{b * step}–{(b + 1) * step}%": bands[b] for b in reversed(range(_BANDS))}
         counts |= Counter(

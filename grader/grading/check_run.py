@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.assignment.checks import CaseCheck
+from grader.assignment.signature import Signature
 from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
 from grader.grading.plan import Case
 from grader.grading.proxy import Function, NotebookProxy
@@ -33,15 +34,17 @@ def limited(key: str, limits: Limits) -> Iterator[None]:
 
 def observe(proxy: NotebookProxy, check: CaseCheck, case: Case) -> Any:
     """What the check's function returns on one case. Its calls are left in the proxy's steps."""
-    signature, finite = check.signature, not check.allows_nan
     proxy.steps = []
     input_scale.set(case.scale)
+    answers = [_answer(proxy, s, case, not check.allows_nan) for s in check.signatures]
+    return check.function(*answers, **case.arguments(check))
+
+
+def _answer(proxy: NotebookProxy, signature: Signature, case: Case, finite: bool) -> Any:
     if signature.parameters is not None:
-        answer = Function(proxy, signature, case.scale, finite)
-    else:
-        value = proxy.ask(m.Get(m.NOTEBOOK, signature.name))
-        answer = signature.conform(value, (), case.scale, finite)
-    return check.function(answer, **case.arguments(check))
+        return Function(proxy, signature, case.scale, finite)
+    value = proxy.ask(m.Get(m.NOTEBOOK, signature.name))
+    return signature.conform(value, (), case.scale, finite)
 
 
 class CheckRun:
@@ -78,4 +81,4 @@ class CheckRun:
         except UnsatisfiedAssumption:
             return False
         check.assess(returned, case.expected.get(check), case.values)
-        return bool(self.proxy.steps) or check.signature.parameters is None
+        return bool(self.proxy.steps) or any(s.parameters is None for s in check.signatures)

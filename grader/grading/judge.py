@@ -22,7 +22,7 @@ from grader.grading.text import plain
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
 from grader.protocol.messages import Raised
-from grader.report.model import BROKEN_CHECK, CheckStatus, RaisedError, Report
+from grader.report.model import BROKEN_CHECK, CheckStatus, RaisedError, Report, maximum_of
 from grader.report.points import total
 from grader.sandbox.runner import Runner
 from grader.submissions.model import Submission
@@ -57,7 +57,11 @@ class Judge:
         self.questions = [q for q in questions or assignment.questions if q.checks]
         self.exercises = [q for q in self.questions if isinstance(q, Exercise)]
         self.plans = Plans(assignment, seed)
-        unseen = [assignment.unseen_in(question.id) for question in questions or ()]
+        unseen = [
+            assignment.unseen_in(question.id)
+            for question in questions or ()
+            if not question.extra_credit
+        ]
         self._unseen_points = total(unseen) if questions else assignment.unseen_points
         checks = [check for question in assignment.questions for check in question.checks]
         has_hidden_tests = any(c.hidden and isinstance(c, InProcessCheck) for c in checks)
@@ -181,7 +185,7 @@ class Judge:
             assignment=self.assignment.name,
             student="",
             seed=self.seed,
-            max_score=total(result.max_score for result in fields["exercises"]),
+            max_score=maximum_of(fields["exercises"]),
             unseen_points=self._unseen_points,
             sandbox=self.runner.policy.sandbox,
             **fields,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 
 from grader.assignment.checks import Check, InProcessCheck, Question
+from grader.assignment.exercise import Exercise
 from grader.errors import GraderError
 from grader.grading.notebook_tests import Schedule
 from grader.grading.notes import Outline
@@ -63,14 +64,24 @@ def run_notebook(
     errors = [*outline.errors.values(), *(v.raised for v in verdicts if v.raised)]
     if not all(verdict.is_pass() for verdict in verdicts):
         _require_room(session.least_free_bytes, errors, limits.scratch_mib)
+    lost_headings = list(_lost_headings(outline, questions))
     return Findings(
         results=results,
-        notes=outline.notes([exercise.id for exercise in assignment.exercises]),
-        attention=list(_attention(session, scorer.verdicts, errors)),
+        notes=[*lost_headings, *outline.notes(assignment.final_names)],
+        attention=[*lost_headings, *_attention(session, scorer.verdicts, errors)],
         errors=[error for error in errors if not outline.is_knock_on(error)],
         broken_checks=[verdict.cause for verdict in verdicts if verdict.cause],
         clock_faults=list(session.clock_faults),
     )
+
+
+def _lost_headings(outline: Outline, questions: Sequence[Question]) -> Iterable[str]:
+    for exercise in (question for question in questions if isinstance(question, Exercise)):
+        if outline.lacks_heading(exercise) and len(outline.sources_of(exercise.name)) > 1:
+            yield (
+                f"The heading “{exercise.before}” is missing, so `{exercise.id}` was checked on"
+                f" the last value of `{exercise.name}`. Put the heading back."
+            )
 
 
 def _attention(

@@ -6,9 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from grader.assignment.exercise import Exercise
 from grader.assignment.signature import Signature
 from grader.notebook.model import Cell
 from grader.notebook.names import scan_definitions
+from grader.notebook.sections import section_start
 from grader.notebook.syntax import LARGEST_PARSED, parse_cell
 from grader.protocol.messages import Definition, Raised
 from grader.sandbox.session import CellOutcome
@@ -33,6 +35,17 @@ class Outline:
             scanned = (d.name for d in scan_definitions(cells[number - 1].source) if d.keyword)
             for name in dict.fromkeys(names or scanned):
                 self._binders[name].append(number)
+
+    def seen_by(self, exercise: Exercise) -> "Outline":
+        """The outline of the cells that have run when the checks of `exercise` see their names."""
+        end = exercise.before and section_start(self._cells, exercise.before, exercise.names)
+        if not end:
+            return self
+        return Outline(self._cells, {n: o for n, o in self._outcomes.items() if n < end})
+
+    def lacks_heading(self, exercise: Exercise) -> bool:
+        """Whether the heading before which `exercise` is checked has been taken out."""
+        return exercise.before is not None and self.seen_by(exercise) is self
 
     def cell_of(self, name: str) -> int | None:
         return max(self._binders.get(name, []), default=None)

@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any, NoReturn, Protocol, TypeVar
 
 from grader.assignment.builtin_checks import AnswerRaised
+from grader.assignment.exercise import Exercise
 from grader.assignment.signature import Signature
 from grader.errors import UsageError
 from grader.kernel import portable
@@ -26,6 +27,10 @@ _function_refs = itertools.count()
 _PUBLIC_CHECKS = re.compile(r"grade_assignment_\d+\.checks(\..*)?")
 
 
+class NotShared(BaseException):
+    """A request would change the shared copy of a notebook, so it needs a fresh one."""
+
+
 class Notebook(Protocol):
     """A notebook that has been run, as `sandbox.session.Session` offers it."""
 
@@ -36,6 +41,37 @@ class Notebook(Protocol):
 
     def shared(self, share: float) -> AbstractContextManager[Client]:
         """A copy for requests that change nothing, good for a `share` of a task's time."""
+
+
+@dataclass
+class EarlierNotebook:
+    """A notebook whose copies have the values that were kept under `label`."""
+
+    notebook: Notebook
+    label: str
+
+    @property
+    def spent(self) -> float:
+        return self.notebook.spent
+
+    @spent.setter
+    def spent(self, seconds: float) -> None:
+        self.notebook.spent = seconds
+
+    def run(self, task: Callable[[Client], T], is_pass: Callable[[T], bool]) -> T:
+        def restored(client: Client) -> T:
+            client.ask(m.Restore(self.label))
+            return task(client)
+
+        return self.notebook.run(restored, is_pass)
+
+    def shared(self, share: float) -> NoReturn:
+        raise NotShared
+
+
+def notebook_for(exercise: Exercise, notebook: Notebook) -> Notebook:
+    """`notebook` as the checks of `exercise` see it."""
+    return EarlierNotebook(notebook, exercise.id) if exercise.before else notebook
 
 
 @dataclass

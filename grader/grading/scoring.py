@@ -35,9 +35,10 @@ class Scorer:
     def score(self, question: Question, tested: Verdicts | None = None) -> ExerciseResult:
         """The result of `question`. `tested` has the verdicts of its tests among the cells."""
         verdicts: Verdicts = {}
-        note, followed = None, list[str]()
+        note, followed, cell = None, list[str](), self._context.outline.cell_of(question.id)
         if isinstance(question, Exercise):
             verdicts, note, followed = self._try(question)
+            cell = self._context.outline.seen_by(question).cell_of(question.name)
         verdicts = _gated({**(tested or {}), **verdicts})
         self.verdicts |= verdicts
         checks = [_result(check, verdicts[check]) for check in question.checks]
@@ -45,7 +46,8 @@ class Scorer:
             id=question.id,
             score=total(check.score for check in checks),
             max_score=question.points,
-            cell=self._context.outline.cell_of(question.id),
+            extra_credit=question.extra_credit,
+            cell=cell,
             note=note,
             follows=followed,
             checks=checks,
@@ -78,7 +80,11 @@ class Scorer:
                 " mark may be higher."
             )
             return own, note, [failed[0].id]
-        stand_ins = [other.id for other in failed if self._trials[exercise].may_reach(other.id)]
+        stand_ins = [
+            name
+            for name in dict.fromkeys(other.name for other in failed)
+            if name not in exercise.names and self._trials[exercise].may_reach(name)
+        ]
         if not stand_ins:
             return own, None, []
         trial = Trial(self._context, self._plan(exercise), stand_ins)
@@ -88,13 +94,19 @@ class Scorer:
             return own, None, []
         names = " and ".join(f"`{name}`" for name in trial.used_stand_ins)
         note = f"Follow-through: graded with a correct {names} in place of yours."
-        return aided, note, list(trial.used_stand_ins)
+        return aided, note, [other.id for other in failed if other.name in trial.used_stand_ins]
 
 
 def unscored(question: Question, status: CheckStatus, message: str) -> ExerciseResult:
     """The result of a question whose checks were not run."""
     checks = [_result(check, Verdict(status, message)) for check in question.checks]
-    return ExerciseResult(id=question.id, score=0, max_score=question.points, checks=checks)
+    return ExerciseResult(
+        id=question.id,
+        score=0,
+        max_score=question.points,
+        extra_credit=question.extra_credit,
+        checks=checks,
+    )
 
 
 def _foundations(exercise: Exercise) -> Iterator[Exercise]:

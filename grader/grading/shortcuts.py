@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from grader.grading.plan import Case
-from grader.grading.proxy import Notebook
+from grader.grading.proxy import Notebook, NotShared
 from grader.protocol import messages as m
 from grader.sandbox.connection import Client, OnCall, expect
 from grader.sandbox.monitor import Fault
@@ -40,17 +40,26 @@ class _Batch:
 
 
 class Shortcuts:
-    """Runs tasks on the answer `name`, by the shortest way that is sure to give the same result."""
+    """Runs tasks on the answers `names`, by the shortest way that gives the same result.
 
-    def __init__(self, notebook: Notebook, name: str, star_imports: Sequence[str] = ()) -> None:
-        self._notebook, self._name = notebook, name
+    `star_imports` lists, for a name, the modules whose star import may have replaced it.
+    """
+
+    def __init__(
+        self,
+        notebook: Notebook,
+        names: Sequence[str],
+        star_imports: Callable[[str], list[str]] = lambda name: [],
+    ) -> None:
+        self._notebook, self._name = notebook, names[0]
         self._batches: dict[int, _Batch] = {}
-        self.definition = self._describe(m.Describe(name, list(star_imports)))
-        self.is_stateless = are_on() and self.definition.reach is not None
+        self.definitions = {n: self._describe(m.Describe(n, star_imports(n))) for n in names}
+        self.is_stateless = are_on() and all(d.reach is not None for d in self.definitions.values())
 
     def may_reach(self, name: str) -> bool:
         """Whether the answer could call the notebook's function `name`."""
-        return not self.is_stateless or name in (self.definition.reach or ())
+        reached = (name in (own, *(d.reach or ())) for own, d in self.definitions.items())
+        return not self.is_stateless or any(reached)
 
     def run(
         self, task: Callable[[Client], T], cases: Sequence[Case], is_pass: Callable[[T], bool]
@@ -62,7 +71,7 @@ class Shortcuts:
                 batch = self._batch(cases)
                 with notebook.shared(_SHARE) as client:
                     return task(_Prefetched(client, self._name, dict(batch.replies)))
-            except Fault:
+            except (Fault, NotShared):
                 self.is_stateless, notebook.spent = False, spent
         return notebook.run(task, is_pass)
 
@@ -74,7 +83,7 @@ class Shortcuts:
             try:
                 with self._notebook.shared(_SHARE) as client:
                     return task(client)
-            except Fault:
+            except (Fault, NotShared):
                 pass
         return self._notebook.run(task, lambda _: True)
 

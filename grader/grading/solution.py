@@ -16,7 +16,7 @@ from grader.errors import GraderError, UsageError
 from grader.grading.check_run import CheckRun, limited, observe
 from grader.grading.notes import Outline
 from grader.grading.plan import Case, Plan, draw_plan
-from grader.grading.proxy import NotebookProxy
+from grader.grading.proxy import Notebook, NotebookProxy, notebook_for
 from grader.grading.shortcuts import Shortcuts
 from grader.sandbox.connection import Client
 from grader.sandbox.monitor import Fault
@@ -56,11 +56,11 @@ class Solution(ExitStack):
     def connect(self, names: Sequence[str]) -> Iterator[NotebookProxy]:
         """A copy of the solution in which to call the functions `names`."""
         session = self._session
-        is_stateless = all(Shortcuts(session, name).is_stateless for name in names)
+        is_stateless = Shortcuts(session, names).is_stateless
         with session.shared(1) if is_stateless else session.fresh() as client:
             yield NotebookProxy(client)
 
-    def passes(self, check: CaseCheck, cases: Sequence[Case]) -> bool:
+    def passes(self, exercise: Exercise, check: CaseCheck, cases: Sequence[Case]) -> bool:
         """Whether `check` uses the solution's answer on some of `cases`, and holds on all."""
 
         def task(client: Client) -> bool:
@@ -71,7 +71,7 @@ class Solution(ExitStack):
             return False
 
         try:
-            return self._session.run(task, bool)
+            return notebook_for(exercise, self._session).run(task, bool)
         except Fault:
             return False
 
@@ -81,7 +81,8 @@ class Solution(ExitStack):
         if not checks or not self.is_present:
             return
         try:
-            shortcuts = Shortcuts(self._session, plan.exercise.id)
+            notebook = notebook_for(plan.exercise, self._session)
+            shortcuts = Shortcuts(notebook, plan.exercise.names)
             for check in checks:
                 cases = plan.cases[check]
                 # What a fork returns cannot be vouched for if it lacks the solution's threads.
@@ -89,7 +90,7 @@ class Solution(ExitStack):
                     partial(self._observe, check, cases), cases, lambda _: False
                 )
                 results = [(case.values, value) for case, value in expected.items()]
-                measured = measure_noise(results, partial(self._rerun, check))
+                measured = measure_noise(results, partial(self._rerun, notebook, check))
                 for case, result in zip(expected, measured, strict=True):
                     case.expected[check] = result
         except (Exception, Fault, Overrun) as error:
@@ -106,7 +107,9 @@ class Solution(ExitStack):
             raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
         return expected
 
-    def _rerun(self, check: CaseCheck, inputs: Sequence[Values]) -> dict[int, Any]:
+    def _rerun(
+        self, notebook: Notebook, check: CaseCheck, inputs: Sequence[Values]
+    ) -> dict[int, Any]:
         """The solution's results on nudged `inputs`, by position, where it gives one."""
         cases = [Case.of(dict(values), check.signature) for values in inputs]
 
@@ -119,7 +122,7 @@ class Solution(ExitStack):
             return results
 
         try:
-            return Shortcuts(self._session, check.signature.name).run(task, cases, lambda _: True)
+            return Shortcuts(notebook, check.names).run(task, cases, lambda _: True)
         except (Fault, Overrun):
             return {}
 

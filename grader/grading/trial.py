@@ -13,7 +13,7 @@ from grader.assignment.load import Assignment
 from grader.grading.check_run import CheckRun, check_seconds
 from grader.grading.notes import Outline
 from grader.grading.plan import Plan
-from grader.grading.proxy import Notebook, NotebookProxy, Step
+from grader.grading.proxy import Notebook, NotebookProxy, Step, notebook_for
 from grader.grading.shortcuts import Shortcuts
 from grader.grading.solution import Solution
 from grader.grading.verdict import Diagnosis, Verdict
@@ -53,8 +53,8 @@ class Trial:
         has_solution = context.solution.is_present and not stand_ins
         self._diagnosis = Diagnosis(
             context.assignment,
-            plan.exercise.signature,
-            context.outline,
+            plan.exercise,
+            context.outline.seen_by(plan.exercise),
             context.solution if has_solution else None,
         )
 
@@ -62,26 +62,27 @@ class Trial:
         """The verdicts. A hang or a crash also costs the checks that were still to come."""
         context, exercise = self._context, self._plan.exercise
         verdicts: dict[Check, Verdict] = {}
+        notebook = notebook_for(exercise, context.notebook)
         try:
-            star_imports = context.outline.star_imports_after(exercise.id)
-            self._shortcuts = shortcuts = Shortcuts(context.notebook, exercise.id, star_imports)
-            if absence := self._diagnosis.of_absence(shortcuts.definition):
+            star_imports = self._diagnosis.outline.star_imports_after
+            self._shortcuts = shortcuts = Shortcuts(notebook, exercise.names, star_imports)
+            if absence := self._diagnosis.of_absence(shortcuts.definitions):
                 return dict.fromkeys(exercise.case_checks, absence)
             for check, cases in self._plan.cases.items():
                 self._current = None
                 if self._stand_ins:
                     task = partial(self._try_with_stand_ins, check)
-                    verdict = context.notebook.run(task, Verdict.is_pass)
+                    verdict = notebook.run(task, Verdict.is_pass)
                 else:
                     verdict = shortcuts.run(partial(self._try, check), cases, Verdict.is_pass)
                 verdicts[check] = verdict
                 if verdict.is_overrun:
-                    context.notebook.spent += check_seconds(self._limits)
+                    notebook.spent += check_seconds(self._limits)
                     return dict.fromkeys(exercise.case_checks, verdict) | verdicts
         except Fault as fault:
             verdict = self._diagnosis.of_fault(fault, self._current)
             return dict.fromkeys(exercise.case_checks, verdict) | verdicts
-        return self._diagnosis.with_common_cause(shortcuts.definition, verdicts)
+        return self._diagnosis.with_common_cause(shortcuts.definitions, verdicts)
 
     def may_reach(self, name: str) -> bool:
         """Whether the answer that was tried could call the notebook's function `name`."""

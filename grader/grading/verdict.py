@@ -1,7 +1,7 @@
 """What became of one check, and whose fault a failure is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
 from grader.assignment.checks import Check, FaultyCheck
+from grader.assignment.exercise import Exercise
 from grader.assignment.load import Assignment, locate
 from grader.assignment.signature import Signature
 from grader.grading.check_run import CheckRun
@@ -64,19 +65,25 @@ class Diagnosis:
     """Words the failures of one answer. The `solution` tells a faulty check from a wrong answer."""
 
     assignment: Assignment
-    signature: Signature
+    exercise: Exercise
     outline: Outline
     solution: Solution | None
 
-    def of_absence(self, found: m.Definition) -> Verdict | None:
+    @property
+    def signature(self) -> Signature:
+        return self.exercise.signature
+
+    def of_absence(self, definitions: Mapping[str, m.Definition]) -> Verdict | None:
         """The verdict on all the checks, if the notebook has no answer of its own to try."""
-        name = self.signature.name
-        if found.type_name is None:
-            absence = self.outline.absence(name, self.assignment.names)
-            return Verdict("missing", absence, "did not define it")
-        if found.star_import:
-            message = self.outline.star_import(name, found.star_import)
-            return Verdict("missing", message, "took it from a star import")
+        for name, found in definitions.items():
+            if found.type_name is None:
+                absence = self.outline.absence(name, self.assignment.names)
+                if self.exercise.before:
+                    absence += f" It must be defined above “{self.exercise.before}”."
+                return Verdict("missing", absence, "did not define it")
+            if found.star_import:
+                message = self.outline.star_import(name, found.star_import)
+                return Verdict("missing", message, "took it from a star import")
         return None
 
     def of_error(self, error: BaseException, run: CheckRun) -> Verdict:
@@ -94,7 +101,7 @@ class Diagnosis:
             got = f" The last result was {show(steps[-1].result)}." if steps else ""
             message = str(error) or f"The claim does not hold.{got}"
             return Verdict("failed", message, "broke a claim", example)
-        got_a_value = bool(steps) or self.signature.parameters is None
+        got_a_value = bool(steps) or any(s.parameters is None for s in self.exercise.signatures)
         if not self._is_answers_fault(run, got_a_value and isinstance(error, _BAD_VALUE)):
             return grader_error(locate(error, self.assignment.folder))
         result = f", which is {kind_of(steps[-1].result)}" if steps else ""
@@ -138,7 +145,7 @@ class Diagnosis:
         return grader_error(f"`{run.check.name}` tested the answer on none of its cases.")
 
     def with_common_cause(
-        self, found: m.Definition, verdicts: dict[Check, Verdict]
+        self, definitions: Mapping[str, m.Definition], verdicts: dict[Check, Verdict]
     ) -> dict[Check, Verdict]:
         """`verdicts`, with the failures put down to the answer's definition where it shows why."""
         failed = [check for check, verdict in verdicts.items() if not verdict.is_pass()]
@@ -146,13 +153,14 @@ class Diagnosis:
             return verdicts
         name = self.signature.name
         raised = next((v.raised for v in verdicts.values() if v.raised), None)
-        if found.stub:
-            return dict.fromkeys(verdicts, _unwritten(name))
+        for stub in (name for name, found in definitions.items() if found.stub):
+            return dict.fromkeys(verdicts, _unwritten(stub))
+        misfits = (misfit(s, definitions[s.name], raised) for s in self.exercise.signatures)
         cause = None
-        if is_untouched(name, self.outline, self.assignment):
+        if all(is_untouched(each, self.outline, self.assignment) for each in definitions):
             message = f"`{name}` is not written yet: it is still as the handout gave it."
             cause = Verdict("missing", message, UNWRITTEN, raised=raised)
-        elif reason := misfit(self.signature, found, raised):
+        elif reason := next(filter(None, misfits), None):
             cause = Verdict("failed", reason, MISFIT)
         if cause is None:
             return verdicts
@@ -162,7 +170,7 @@ class Diagnosis:
         """A check that breaks on the solution too is at fault itself."""
         if self.solution is None:
             return without_solution
-        return self.solution.passes(run.check, run.cases[: run.position + 1])
+        return self.solution.passes(self.exercise, run.check, run.cases[: run.position + 1])
 
     def _example(self, run: CheckRun, steps: list[Step], said: str = "") -> str | None:
         """The calls, and any other value of the case that is named in what was `said`."""

@@ -85,6 +85,10 @@ class _Kernel:
                     from grader.kernel.notebook_tests import Tester  # few assignments need it
 
                     self.tester = Tester(self.shell, message.modules)
+                case m.Keep():
+                    self.namespace.keep(message)
+                case m.Restore():
+                    self.send(self.namespace.answer(message))
                 case m.Evaluate():
                     done, _, result = self.shell.execute(0, message.source)
                     text = None if result is None else pretty(result)

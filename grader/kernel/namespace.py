@@ -1,7 +1,9 @@
 """Answers the judge's requests about what a notebook defined."""
 
+import copy
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -22,6 +24,13 @@ class Namespace:
         self._objects: list[Any] = [module, _OPERATIONS]  # m.NOTEBOOK and m.OPERATIONS
         self._call_back = call_back
         self._lent: dict[int, object] = {}
+        self._kept: dict[str, tuple[list[str], dict[str, object]]] = {}
+
+    def keep(self, request: m.Keep) -> None:
+        values = {name: self._names[name] for name in request.names if name in self._names}
+        with suppress(Exception):  # what cannot be copied is kept as it is
+            values = copy.deepcopy(values)
+        self._kept[request.label] = request.names, values
 
     def answer(self, request: m.Request) -> m.FromStudent:
         match request:
@@ -45,15 +54,21 @@ class Namespace:
             replies.append(reply)
         return replies
 
-    def _attempt(self, request: m.Call | m.Get | m.Bind | m.Lend) -> m.Reply:
+    def _attempt(self, request: m.Call | m.Get | m.Bind | m.Lend | m.Restore) -> m.Reply:
         try:
             return m.Returned(pack(self._evaluate(request), self._refer))
         except BaseException as error:  # sys.exit() in an answer is that answer's mistake
             return describe.exception(error, self._names)
 
-    def _evaluate(self, request: m.Call | m.Get | m.Bind | m.Lend) -> object:
+    def _evaluate(self, request: m.Call | m.Get | m.Bind | m.Lend | m.Restore) -> object:
         if isinstance(request, m.Lend):
             self._lent[request.ref] = portable.load(request.function)
+            return None
+        if isinstance(request, m.Restore):
+            names, values = self._kept.get(request.label, ([], {}))
+            for name in names:
+                self._names.pop(name, None)
+            self._names.update(values)
             return None
         if isinstance(request, m.Bind):
             self._names[request.name] = unpack(request.value, self._callback)

@@ -151,6 +151,19 @@ class Lend(Message):
     function: bytes
 
 
+class Keep(Message):
+    """A notice, between two cells, to keep a copy of the present values of `names`."""
+
+    label: str
+    names: list[str]
+
+
+class Restore(Message):
+    """Give names the values that were kept under `label`, if any were."""
+
+    label: str
+
+
 class Describe(Message):
     name: str
     star_imports: list[str] = []
@@ -210,11 +223,12 @@ class Definition(Message):
 
 
 Reply = Returned | Raised
-Request = Call | Batch | Get | Bind | Lend | Describe
+Request = Call | Batch | Get | Bind | Lend | Restore | Describe
 FromJudge = (
     Start
     | RunCell
     | ExpectTests
+    | Keep
     | RunTest
     | Evaluate
     | Fork

@@ -9,7 +9,9 @@ def readme(assignment: Assignment, notebook: str, unseen_points: float) -> str:
     seen = assignment.points - unseen_points
     points = f"The checks here cover {seen} of the {assignment.points} points that are graded"
     points += " automatically." if unseen_points else " automatically: all of them."
-    if written := sum(question.points for question in assignment.written):
+    if written := sum(
+        question.points for question in assignment.written if not question.extra_credit
+    ):
         points += f" A person marks {written} more."
     return f"""\
 # {assignment.settings.title or assignment.name}

@@ -27,7 +27,7 @@ def record(assignment: Assignment, runner: Runner) -> Recording:
                 if chosen := _samples(check, plans.get(exercise, solution).cases[check]):
                     samples.setdefault(exercise.id, {})[check.name] = chosen
     points = {exercise.id: exercise.points for exercise in assignment.exercises}
-    return Recording(2, SEED, points, samples)
+    return Recording(2, SEED, points, samples, assignment.extra_credit)
 
 
 def _samples(check: CaseCheck, cases: list[Case]) -> list[Sample]:

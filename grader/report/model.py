@@ -1,10 +1,11 @@
 """The report. Everything that a person or a platform sees is rendered from it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
-from grader.report.points import Points
+from grader.report.points import Points, total
 
 CheckStatus = Literal["passed", "failed", "error", "timeout", "missing", "skipped", "grader_error"]
 ReportStatus = Literal["graded", "unreadable", "grader_error", "not_submitted"]
@@ -38,6 +39,8 @@ class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
     id: str
     score: Points
     max_score: Points
+    extra_credit: bool = False
+    """Its `score` counts towards the report's, and its `max_score` does not."""
     cell: int | None = None
     """The cell that defines the answer, counting every cell from 1."""
     notebook: str | None = None
@@ -47,6 +50,11 @@ class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
     follows: list[str] = []
     """The earlier exercises that `note` names."""
     checks: list[CheckResult]
+
+
+def maximum_of(exercises: Iterable[ExerciseResult]) -> Points:
+    """The points that make full marks."""
+    return total(exercise.max_score for exercise in exercises if not exercise.extra_credit)
 
 
 class WrittenAnswer(Struct, kw_only=True, omit_defaults=True):
@@ -130,6 +138,7 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     score: Points | None
     """None on a grader error."""
     max_score: Points
+    """Without extra credit, so `score` may be higher."""
     unseen_points: Points = 0
     """What the real grading adds to `max_score`, when this one ran on a release."""
     sandbox: Sandbox
@@ -160,5 +169,6 @@ class Report(Struct, kw_only=True, omit_defaults=True):
         """Of a command that grades one notebook."""
         if self.status == "grader_error":
             return 3
-        checks = (check for exercise in self.exercises for check in exercise.checks)
+        required = [e for e in self.exercises if not e.extra_credit] or self.exercises
+        checks = (check for exercise in required for check in exercise.checks)
         return 0 if self.status == "graded" and all(c.status == "passed" for c in checks) else 1

@@ -57,6 +57,7 @@ def exercise_lines(result: ExerciseResult, width: int = 0) -> list[str]:
     """One line for an exercise that is right or has a single plain cause; else its claims."""
     failures = [check for check in result.checks if check.status not in ("passed", "skipped")]
     score = f"{result.id:{width}}  {points(result.score)}/{points(result.max_score)}"
+    score += " extra credit" if result.extra_credit else ""
     notes = _wrapped(result.note, "  ", "  ") if result.note else []
     if not failures:
         return [f"{_MARKS['passed']} {score}", *notes]

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from grader.report.model import BROKEN_CHECK, ExerciseResult, Report
+from grader.report.model import BROKEN_CHECK, ExerciseResult, Report, maximum_of
 from grader.report.points import total
 
 
@@ -12,13 +12,13 @@ def without_hidden(report: Report) -> Report:
         return _from_public_run(report)
     exercises: list[ExerciseResult] = []
     at_fault: set[str] = set()
-    has_hidden = any(check.hidden for e in report.exercises for check in e.checks)
+    hidden = [check for e in report.exercises for check in e.checks if check.hidden]
     for exercise in report.exercises:
         checks = [check for check in exercise.checks if not check.hidden]
         if not checks:
             continue
         # A follow-through note names earlier exercises that failed, perhaps only in secret.
-        is_known = not has_hidden or (exercise.follows and at_fault.issuperset(exercise.follows))
+        is_known = not hidden or (exercise.follows and at_fault.issuperset(exercise.follows))
         note, follows = (exercise.note, exercise.follows) if is_known else (None, [])
         score, max_score = total(c.score for c in checks), total(c.max_score for c in checks)
         if note or score < max_score:
@@ -37,7 +37,7 @@ def without_hidden(report: Report) -> Report:
     if exercises and _has_broken_check(report.exercises) and not _has_broken_check(exercises):
         notes = [note for note in report.notes if note != BROKEN_CHECK]
         report = replace(report, status="graded", notes=notes)
-    max_score = total(exercise.max_score for exercise in exercises)
+    max_score = maximum_of(exercises)
     return replace(
         report,
         score=None if report.status == "grader_error" else total(e.score for e in exercises),
@@ -45,7 +45,7 @@ def without_hidden(report: Report) -> Report:
         unseen_points=total([report.unseen_points, report.max_score, -max_score]),
         attention=[],
         errors=[],
-        final=report.final if max_score == report.max_score else None,
+        final=None if any(c.max_score for c in hidden) else report.final,
         exercises=exercises,
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.notebook.model import Cell
-from grader.protocol.messages import ExpectTests, RunCell
+from grader.protocol.messages import ExpectTests, Keep, RunCell
 
 SETUP_CELL = 0
 """The number of the setup code. A notebook's cells count up from it, and inserted ones down."""
@@ -26,16 +26,19 @@ class Program:
     """The instructor's tests and cells, each with the number of the cell after which it runs."""
     guarded: Sequence[str] = ()
     """The modules on which the tests rely."""
+    kept: Sequence[tuple[int, Keep]] = ()
+    """The names to copy for later checks, each with the number of the cell after which to."""
 
-    def requests(self) -> list[RunCell | ExpectTests]:
+    def requests(self) -> list[RunCell | ExpectTests | Keep]:
         """The requests that run the program, in order."""
         own = [
             (number, RunCell(number, cell.source, self.seeding))
             for number, cell in enumerate(self.cells, start=1)
             if cell.kind == "code" and cell.source.strip()
         ]
+        placed: list[tuple[int, RunCell | Keep]] = [*own, *self.inserted, *self.kept]
         return [
             *([RunCell(SETUP_CELL, self.setup)] if self.setup else []),
             *([ExpectTests(list(self.guarded))] if self.inserted else []),
-            *(request for _, request in sorted([*own, *self.inserted], key=lambda pair: pair[0])),
+            *(request for _, request in sorted(placed, key=lambda pair: pair[0])),
         ]

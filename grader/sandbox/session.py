@@ -43,7 +43,7 @@ class Session:
     def __init__(
         self,
         start: Callable[[], Process],
-        cells: Sequence[m.RunCell | m.ExpectTests],
+        cells: Sequence[m.RunCell | m.ExpectTests | m.Keep],
         limits: Limits,
         forks: bool,
     ) -> None:
@@ -229,9 +229,11 @@ class Session:
             self._discard()
             charge = True
 
-    def _run_cell(self, process: Process, cell: m.RunCell | m.ExpectTests, charge: bool) -> bool:
+    def _run_cell(
+        self, process: Process, cell: m.RunCell | m.ExpectTests | m.Keep, charge: bool
+    ) -> bool:
         """Run one cell, and say whether the process outlived it."""
-        if isinstance(cell, m.ExpectTests):
+        if not isinstance(cell, m.RunCell):
             process.connection.channel.send(cell)
             return True
         earlier = self.outcomes.get(cell.number)

@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 
 def check(exercise: object, *, assignment: str | None = None) -> None:
-    """Check one exercise as this notebook now defines it. Give its name, or the function itself.
+    """Check one exercise as this notebook now defines it. Give its id, its name or the function.
 
     It prints the result and raises nothing. When the notebook is graded it does nothing.
     """
@@ -71,6 +71,9 @@ def _plans(folder: Path, edits: tuple[int, ...]) -> Plans:
 
 def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
     assignment = plans.assignment
+    ids = [exercise.id for exercise in assignment.exercises if name in exercise.names]
+    if ids and name not in (question.id for question in assignment.questions):
+        return [line for id in ids for line in _check(plans, id, notebook)]
     unseen = assignment.unseen_in(name)
     if unseen and not any(e.checks for e in assignment.exercises if e.id == name):
         return [f"`{name}` is checked only in the real grading, where it is worth {unseen}."]

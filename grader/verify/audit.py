@@ -64,14 +64,14 @@ def _run_solution(judge: Judge, source: Source) -> Stage:
     with judge.runner.open(
         assignment.program(source.cells, source.files), assignment.settings.limits
     ) as session:
-        notes = Outline(source.cells, session.outcomes).notes(assignment.names)
+        notes = Outline(source.cells, session.outcomes).notes(assignment.final_names)
     return Stage(findings=[Finding("warning", "the solution", note) for note in notes])
 
 
 def _audit_exercise(job: Job, name: str, seeds: int) -> Audit:
     judge, source = judge_for(job), _source(job)
     (exercise,) = (exercise for exercise in judge.exercises if exercise.id == name)
-    free = declared(source, name)
+    free = declared(source, exercise.name)
     with Harness(judge, source, exercise) as harness:
         later = range(judge.seed + 1, judge.seed + seeds)
         solution = _losses(
@@ -107,13 +107,14 @@ def _losses(outcomes: Iterable[Outcome], first_seed: int, count: int) -> Stage:
 
 def _try_mutants(harness: Harness, reference: ReferenceOutputs, free: set[str], seed: int) -> Stage:
     name = harness.exercise.id
-    every = mutants(harness.source, name)
+    names = harness.exercise.names
+    every = list({m.edit: m for each in names for m in mutants(harness.source, each)}.values())
     chosen = sorted(Random(seed).sample(range(len(every)), min(len(every), MAX_MUTANTS)))
     findings = []
     if len(chosen) < len(every):
         text = f"Only {len(chosen)} of its {len(every)} mutants were tried. --seed picks others."
         findings.append(Finding("warning", name, text))
-    if not harness.source.defining(name):
+    if not all(map(harness.source.defining, names)):
         text = "No plain Python in the solution defines it, so no mutants could be made."
         findings.append(Finding("warning", name, text))
     uncaught = []
@@ -130,7 +131,7 @@ def _try_mutants(harness: Harness, reference: ReferenceOutputs, free: set[str], 
         else:
             uncaught.append(mutant.edit)
             differences.update(reference.difference(outcome.replies))
-    findings += [Finding("weakness", name, _remedy(name, differences), e) for e in uncaught]
+    findings += [Finding("weakness", name, _remedy(names[0], differences), e) for e in uncaught]
     return Stage(len(chosen), findings)
 
 

@@ -87,16 +87,21 @@ class Harness(ExitStack):
         """The outcome of the solution after it has been sent `changes`."""
 
         def change(connection: Connection) -> None:
+            exercise = self.exercise
+            if exercise.before:
+                connection.ask(m.Restore(exercise.id))
             for message in changes:
                 done = connection.ask(message)
                 if isinstance(done, m.CellDone) and done.error:  # the solution must not stand in
-                    connection.ask(m.Bind(self.exercise.id, pack(None)))
+                    connection.ask(m.Bind(exercise.name, pack(None)))
+            if exercise.before:
+                connection.channel.send(m.Keep(exercise.id, exercise.names))
 
         self._session.vary(change, self._seconds)
         return self._score(self._session, self.source.cells, self._judge.plans)
 
     def mutated(self, mutant: Mutant) -> Outcome:
-        if mutant.patch is not None:
+        if mutant.patch is not None and not self.exercise.before:
             return self.changed([self.cell(mutant.patch)])
         program = self._judge.assignment.program(mutant.cells, mutant.files)
         limits = replace(

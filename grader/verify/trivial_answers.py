@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.assignment.signature import Signature
 from grader.protocol import messages as m
 from grader.report.model import ExerciseResult
 from grader.values.codec import pack, unpack
@@ -86,8 +87,17 @@ def _either(labels: list[str]) -> str:
 
 
 def _answers(harness: Harness, seed: int) -> Iterator[tuple[str, list[m.Message]]]:
-    """Each in words, with what turns the solution into it."""
-    name, parameters = harness.exercise.id, harness.exercise.signature.parameters
+    """Each trivial answer in words, with the messages that turn the solution into it."""
+    exercise = harness.exercise
+    for signature in exercise.signatures:
+        for label, changes in _answers_for(signature, harness, seed):
+            yield f"{label} as `{signature.name}`" if exercise.others else label, changes
+
+
+def _answers_for(
+    signature: Signature, harness: Harness, seed: int
+) -> Iterator[tuple[str, list[m.Message]]]:
+    name, parameters = signature.name, signature.parameters
 
     def stub(expression: str) -> m.RunCell:
         return harness.cell(f"import {STUBS}\n{name} = {STUBS}.{expression}")
