@@ -46,6 +46,33 @@ def match_cells(given: Sequence[Cell], handed_in: Sequence[Cell], key: Key) -> d
     return dict(sorted(matches.items()))
 
 
+def rejoined(given: Sequence[Cell], handed_in: Sequence[Cell]) -> list[Cell]:
+    """`handed_in`, with each of `given` that a `.py` export cut into paragraphs made whole again.
+
+    The last paragraph takes the whole source and the others are emptied, so cells keep their
+    numbers.
+    """
+    texts = sorted(map(_text, given))
+    cells = list(handed_in)
+    start = 0
+    while start < len(cells):
+        text, last = "", start
+        for end in range(start, len(cells)):
+            cell = cells[end]
+            if cell.kind != "code" or cell.id or cell.metadata or not _text(cell):
+                break
+            text = f"{text} {_text(cell)}".lstrip()
+            nearest = bisect_left(texts, text)
+            if nearest == len(texts) or not texts[nearest].startswith(text):
+                break
+            last = end if texts[nearest] == text else last
+        if last > start:
+            whole = "\n\n".join(cell.source for cell in cells[start : last + 1])
+            cells[start : last + 1] = [Cell("code", "")] * (last - start) + [Cell("code", whole)]
+        start = last + 1
+    return cells
+
+
 def in_order(matches: dict[int, int]) -> list[tuple[int, int]]:
     """The most matches that keep their order, which leaves out the cells that were moved."""
     pairs = sorted(matches.items())

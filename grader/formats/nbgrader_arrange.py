@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from grader.formats.align import in_order, lasting_id, match_cells
+from grader.formats.align import in_order, lasting_id, match_cells, rejoined
 from grader.formats.model import Arrangement, Master
 from grader.formats.nbgrader_cells import Role, checksum, grade_id, role_of
 from grader.notebook.model import Cell
@@ -16,6 +16,7 @@ def arrange(master: Master, cells: Sequence[Cell]) -> Arrangement:
     assert master.handout is not None
     given = master.handout.cells
     roles = [role_of(cell) for cell in given]
+    cells = rejoined([cell for cell in given if role_of(cell).is_read_only], cells)
     matches = _match(given, roles, cells)
     after = _positions(given, roles, matches, len(cells))
     questions = [q.id for q in master.questions] + [q.id for q in master.manual]

@@ -1,5 +1,6 @@
 """Cut a notebook's `.py` export back into cells, so that a bad one costs only itself."""
 
+import ast
 import re
 from itertools import pairwise
 
@@ -32,6 +33,12 @@ def _paragraphs(text: str) -> list[str]:
     if tree is None:
         return [text]
     lines = text.split("\n")
-    ends = [statement.end_lineno or 0 for statement in tree.body[:-1]]
-    cuts = [0, *(end for end in ends if end < len(lines) and not lines[end].strip()), len(lines)]
-    return ["\n".join(lines[start:end]).strip("\n") for start, end in pairwise(cuts)]
+    inside = {k for statement in tree.body for k in _line_indices(statement)}
+    blank = (k for k, line in enumerate(lines) if not line.strip() and k not in inside)
+    parts = ("\n".join(lines[start:end]) for start, end in pairwise([0, *blank, len(lines)]))
+    return [part.strip("\n") for part in parts if part.strip()]
+
+
+def _line_indices(statement: ast.stmt) -> range:
+    first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+    return range(first - 1, statement.end_lineno or first)

@@ -7,6 +7,7 @@ import pytest
 
 from grader.formats import nbgrader
 from grader.notebook.model import Cell
+from grader.notebook.script import split_script
 from tests.formats.nbgrader_builders import answer, course, graded, plain, read_only, task, written
 
 SETUP, FIRST, TEST_ONE, RESET, SECOND, TEST_TWO, WHY, TASK = range(8)
@@ -116,6 +117,16 @@ def test_a_notebook_without_metadata_or_ids_runs_alike(master, cells):
     assert nbgrader.arrange(master, bare(cells)).places["why"] == 7
     script = [cell for cell in bare(cells) if cell.kind == "code" and cell.source]
     assert order(master, script) == ORDER
+
+
+def test_a_script_without_cell_markers_runs_each_cell_once(tmp_path):
+    test = graded("t", "kept = f\ndel f\n\nassert kept\n\nf = kept\n# The end.")
+    counter = read_only("n", "n = 0\n\nn += 1")
+    folder = course(tmp_path, answer("a", "f = 1"), test, answer("b", "f = 2"), counter)
+    (master,) = nbgrader.read(folder).masters
+    cells = split_script("\n\n".join(cell.source for cell in master.solution.cells))
+    assert order(master, cells) == ["f = 1", "<t>", "f = 2", counter["source"]]
+    assert notes(master, cells) == ""
 
 
 def test_an_answer_that_resembles_a_deleted_test_is_kept(master, cells):
