@@ -105,7 +105,7 @@ def public_part(imported: Imported) -> Imported:
         replace(master, solution=None, questions=[_public(q) for q in master.questions])
         for master in imported.masters
     ]
-    return replace(imported, masters=masters, grading_data={})
+    return replace(imported, masters=masters, grading_data={}, solution_files={})
 
 
 def _public(question: TestedQuestion) -> TestedQuestion:

@@ -185,7 +185,8 @@ class Assignment:
             *manifest.private_data,
             *manifest.starters,
         ]
-        return {**manifest.read(paths), **self.data_files}
+        written = self.imported.solution_files if self.imported else {}
+        return {**manifest.read(paths), **written, **self.data_files}
 
     def program(
         self, cells: Sequence[Cell], files: Mapping[str, bytes], folder: str = ""
