@@ -46,8 +46,7 @@ def accepts(assignment: Path) -> bool:
 
 def release(assignment: Path, work: Path, tools: Path) -> dict[str, Handout]:
     shutil.copytree(assignment.parent, work / "master")
-    sources = ["".join(cell["source"]) for cell in json.loads(assignment.read_bytes())["cells"]]
-    if any(map(OLD_FORMAT.search, sources)):
+    if any(map(OLD_FORMAT.search, sources(assignment))):
         tools = old_environment()
     command = [tools / "python", "-m", "otter"]
     master, built = work / "master" / assignment.name, work / "dist" / "autograder"
@@ -55,7 +54,6 @@ def release(assignment: Path, work: Path, tools: Path) -> dict[str, Handout]:
     if not any(built.glob("*.zip")):
         run([[*command, "generate"]], built)
     write_peer_zip(next(built.glob("*.zip")), work / "peer.zip")
-    (work / "manual.json").write_text(json.dumps(manual_questions(sources)))
 
     handout = json.loads((work / "dist" / "student" / assignment.name).read_bytes())
     handout["metadata"]["kernelspec"]["name"] = "python3"
@@ -83,10 +81,27 @@ def write_peer_zip(built: Path, path: Path) -> None:
             target.writestr(name, data)
 
 
-def manual_questions(sources: list[str]) -> dict[str, tuple[None, float]]:
-    """Otter's results leave these out, so they are read from the master."""
-    questions = [yaml.safe_load(text) for source in sources for text in QUESTION.findall(source)]
-    return {q["name"]: (None, q.get("points") or 0) for q in questions if q.get("manual")}
+def sources(notebook: Path) -> list[str]:
+    return ["".join(cell["source"]) for cell in json.loads(notebook.read_bytes())["cells"]]
+
+
+def manual_scores(work: Path, student: str) -> dict[str, tuple[float | None, float]]:
+    """Otter leaves these to a person, who finds them in a PDF. One that is untouched earns 0."""
+
+    def in_pdf(notebook: Path) -> list[str]:
+        parts = "\n".join(sources(notebook)).split("<!-- BEGIN QUESTION -->")[1:]
+        return [part.partition("<!-- END QUESTION -->")[0] for part in parts]
+
+    (notebook,) = (work / "class" / student).glob("*.ipynb")
+    master = sources(work / "master" / notebook.name)
+    questions = [yaml.safe_load(text) for source in master for text in QUESTION.findall(source)]
+    exported = [q for q in questions if q.get("manual") or q.get("export")]
+    given = in_pdf(work / "dist" / "student" / notebook.name)
+    return {
+        question["name"]: (0 if answer == stub else None, question.get("points") or 0)
+        for question, answer, stub in zip(exported, in_pdf(notebook), given, strict=True)
+        if question.get("manual")
+    }
 
 
 def code_cells(notebook: Json) -> dict[int, str]:
@@ -102,22 +117,20 @@ def commands(assignment: Path, work: Path, tools: Path, jobs: int) -> list[list[
     return [[tools / "python", "-c", GRADE_SHARE, share, jobs] for share in range(jobs)]
 
 
+def tested_scores(work: Path) -> Scores:
+    files = work.glob("scores-*.json")
+    return {file.stem.removeprefix("scores-"): json.loads(file.read_bytes()) for file in files}
+
+
 def scores(work: Path) -> Scores:
-    manual = json.loads((work / "manual.json").read_bytes())
-    return {
-        file.stem.removeprefix("scores-"): manual | json.loads(file.read_bytes())
-        for file in work.glob("scores-*.json")
-    }
+    return {name: manual_scores(work, name) | found for name, found in tested_scores(work).items()}
 
 
 def compare_zip(master: Path, jobs: int) -> tuple[int, list[str]]:
     """Compare as `differential.compare` just did. A zip knows nothing of manual questions."""
     peer = differential.peer_for(master)
     work = differential.work_folder(peer, master)
-    theirs = {
-        student: {name: score for name, score in questions.items() if score[0] is not None}
-        for student, questions in scores(work).items()
-    }
+    theirs = tested_scores(work)
     differential.with_grade(peer, next(work.glob("dist/autograder/*.zip")), work, jobs)
     found = differential.differences(theirs, differential.our_scores(work))
     return sum(map(len, theirs.values())), [f"from the zip: {line}" for line in found]

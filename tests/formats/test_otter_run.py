@@ -6,6 +6,8 @@ from zipfile import ZipFile
 
 import pytest
 
+from grader.assignment.imported import public_part
+from grader.assignment.load import load_assignment
 from grader.formats import otter
 from grader.notebook.model import Cell
 from grader.notebook.write import notebook_file
@@ -133,3 +135,10 @@ def test_scores_from_a_zip(tmp_path):
         "right": {"first": 2, "second": 1.25},
         "late": {"first": 0, "second": 1},
     }
+
+
+def test_the_solutions_own_files_are_for_the_solution_alone(tmp_path):
+    cells = [settings("student_files: [own.py]"), question("q", "from own import x", "x > 5")]
+    assignment = load_assignment(write_master(tmp_path, *cells, files={"own.py": "x = 6"}))
+    assert assignment.solution_files() == {"own.py": b"x = 6"}
+    assert not assignment.data_files and not public_part(assignment.imported).solution_files
