@@ -8,6 +8,7 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
+from grader.assignment.imported import has_checks
 from grader.assignment.load import Assignment
 from grader.assignment.settings import SETTINGS_FILE, Settings
 from grader.sandbox.limits import Limits
@@ -16,10 +17,12 @@ from grader.sandbox.limits import Limits
 def public_copy(assignment: Assignment) -> dict[str, bytes]:
     """The manifest's public files and their settings, less the handout, which may be derived.
 
-    The settings name no handout, as a student may rename it.
+    The settings name no handout, as a student may rename it. The tests of an nbgrader or Otter
+    assignment are not included, here or in `private_copy`: see `stored_files`.
     """
     manifest = assignment.manifest
-    files = {**manifest.read(manifest.checks), **assignment.starter_files, **assignment.data_files}
+    checks = manifest.checks if has_checks(assignment.folder) or not assignment.imported else []
+    files = {**manifest.read(checks), **assignment.starter_files, **assignment.data_files}
     settings = replace(_settings(assignment), seeding=assignment.seeding)
     if manifest.setup:
         files |= manifest.read([manifest.setup])

@@ -8,8 +8,9 @@ from pathlib import Path
 from grader.assignment.load import Assignment
 from grader.assignment.signature import Signature
 from grader.errors import UsageError
+from grader.formats.model import Master, NotebookTest, TestedQuestion
 from grader.notebook.markers import ANSWER_HERE, strip_notebook
-from grader.notebook.model import Cell, Unreadable
+from grader.notebook.model import Cell, Json, Unreadable
 from grader.notebook.read import read_cells
 from grader.notebook.write import notebook_file
 
@@ -18,12 +19,48 @@ def handout(assignment: Assignment) -> tuple[str, bytes] | None:
     """The handout's file name and content, or None if several notebooks could be it.
 
     It is the author's own notebook, or else the solution notebook less what its markers set
-    apart, or else stubs made from the signatures.
+    apart, or else stubs made from the signatures. An nbgrader or Otter assignment has none here,
+    but one for each of its masters.
     """
+    if assignment.imported:
+        return None
     if own := _own(assignment):
         return own.name, own.read_bytes()
     cells = _derived(assignment)
     return None if cells is None else (f"{assignment.name}.ipynb", notebook_file(cells))
+
+
+def master_handout(master: Master) -> bytes:
+    """The notebook that the peer would give students in place of `master`."""
+    assert master.handout is not None
+    metadata = dict(master.handout.metadata)
+    if master.format == "otter":
+        tests = {question.id: _ok_test(question) for question in master.questions}
+        metadata["otter"] = {"OK_FORMAT": True, "tests": tests}
+    return notebook_file(master.handout.cells, metadata)
+
+
+def _ok_test(question: TestedQuestion) -> Json:
+    """A question's public tests, in the form in which Otter itself finds them in a notebook."""
+    cases = [
+        {"code": _as_doctest(test), "hidden": False, "locked": False}
+        for test in question.tests
+        if not test.hidden
+    ]
+    suite = {"cases": cases, "scored": True, "setup": "", "teardown": "", "type": "doctest"}
+    return {"name": question.id, "points": None, "suites": [suite]}
+
+
+def _as_doctest(test: NotebookTest) -> str:
+    if test.style == "doctest":
+        return test.source
+    return (
+        f">>> _test, _env = {{}}, globals(); exec({test.source!r}, _test)\n"
+        f">>> _test = _test[{test.function!r}]\n"
+        ">>> _names = __import__('inspect').signature(_test).parameters\n"
+        ">>> with __import__('contextlib').redirect_stdout(None):\n"
+        "...     _ = _test(**{k: _env if k == 'env' else _env.get(k) for k in _names})\n"
+    )
 
 
 @lru_cache(maxsize=8)

@@ -1,8 +1,10 @@
 """Turns an nbgrader or Otter assignment into questions, without converting any file."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -21,16 +23,49 @@ TESTS_FILE = "imported-tests.json"
 """Holds the tests in a release or another copy of such an assignment."""
 
 
+class _Stored(msgspec.Struct):
+    """The contents of TESTS_FILE. The files that it names lie beside it."""
+
+    format: Literal[1]
+    imported: Imported
+    data: list[str]
+    starters: list[str]
+
+
 def read_imported(path: Path, settings: Settings) -> Imported | None:
     """The nbgrader or Otter assignment at `path`. None for one that has only checks of ours."""
-    if (stored := path / TESTS_FILE).is_file():
-        try:
-            return msgspec.json.decode(stored.read_bytes(), type=Imported)
-        except ValueError as error:
-            raise UsageError(f"{stored} is damaged ({error}). Download it again.") from None
+    if (path / TESTS_FILE).is_file():
+        return _read_stored(path)
     if _is_native(path, settings):
         return None
-    return next((module.read(path) for module in FORMATS.values() if module.is_source(path)), None)
+    imported = next((m.read(path) for m in FORMATS.values() if m.is_source(path)), None)
+    if imported and settings.solution:  # to nbgrader it is one more file for students
+        imported.data.pop(posixpath.normpath(settings.solution), None)
+    return imported
+
+
+def stored_files(imported: Imported) -> dict[str, bytes]:
+    """The files from which `read_imported` gives `imported` again."""
+    bare = replace(imported, data={}, starters={})
+    stored = _Stored(1, bare, [*imported.data], [*imported.starters])
+    return {**imported.data, **imported.starters, TESTS_FILE: msgspec.json.encode(stored)}
+
+
+def _read_stored(folder: Path) -> Imported:
+    try:
+        stored = msgspec.json.decode((folder / TESTS_FILE).read_bytes(), type=_Stored)
+        data = {name: (folder / name).read_bytes() for name in stored.data}
+        starters = {name: (folder / name).read_bytes() for name in stored.starters}
+    except ValueError as error:
+        raise UsageError(
+            f"{folder / TESTS_FILE} is damaged ({error}). Download it again."
+        ) from None
+    except OSError as error:
+        raise UsageError(
+            f"{error.filename} belongs to the assignment, and cannot be read: {error.strerror}."
+            " Download it again."
+        ) from None
+    return replace(stored.imported, data=data, starters=starters)
 
 
 def with_peer_limits(settings: Settings, imported: Imported) -> Settings:
@@ -136,4 +171,5 @@ def tested_names(master: Master) -> list[str]:
 def defined_names(master: Master) -> set[str]:
     notebook = master.solution or master.handout
     code = "\n".join(c.source for c in notebook.cells if c.kind == "code") if notebook else ""
-    return {d.name for d in scan_definitions(code) if d.is_top_level and d.keyword != "import"}
+    found = (d.name for d in scan_definitions(code) if d.is_top_level and d.keyword != "import")
+    return {*found, *master.answer_names}

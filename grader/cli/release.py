@@ -19,11 +19,13 @@ def command(assignment: str, out: Path, name: str | None) -> None:
         from grader.platforms.base import platform
         from grader.release.files import write_folder
         from grader.release.folder import release_files
-        from grader.sandbox.runner import Runner
+        from grader.release.record import SEED
+        from grader.workers.job import Job, make_judge
 
         loaded = load_assignment(find_assignment(assignment))
         package = platform(name).package if name else release_files
-        files = package(loaded, Runner.for_own_work(launcher, loaded.private))
+        judge = make_judge(Job(loaded.path, SEED, confinement="if possible"), loaded, launcher)
+        files = package(loaded, judge.runner)
     write_folder(out, files)
     next_step = platform(name).NEXT_STEP if name else "Give students the whole folder."
     click.echo(f"Wrote {len(files)} files to {out}. {next_step.format(out=out)}")

@@ -60,6 +60,8 @@ class Master(Struct, frozen=True, kw_only=True):
     manual: list[ManualQuestion] = []
     seeding: str = ""
     """Statements, one on a line, that run before each cell and each question's tests."""
+    answer_names: list[str] = []
+    """In a release, which has no solution: the names that it defines and the tests read."""
 
 
 class Imported(Struct, frozen=True, kw_only=True):

@@ -59,7 +59,7 @@ class ImportedRun:
             path = paths[masters[0].file]
             return self.grade_cells(masters[0], read_cells(path, files[path]), files, dirname(path))
         whole = Findings()
-        for master in masters:
+        for master in filter(self._is_asked_for, masters):
             whole.add(self._grade_one_of_several(master, paths.get(master.file), files))
         order = {question.id: position for position, question in enumerate(self.questions)}
         whole.results.sort(key=lambda result: order[result.id])
@@ -111,6 +111,11 @@ class ImportedRun:
         for answer in found.written:
             answer.notebook = path
         return found
+
+    def _is_asked_for(self, master: Master) -> bool:
+        """Whether to run a notebook. Where only some questions are graded, it must hold one."""
+        checked = [question for question in self._plans.assignment.questions if question.checks]
+        return len(self.questions) == len(checked) or bool(self._of(master))
 
     def _of(self, master: Master) -> list[Question]:
         home_of = self._plans.assignment.home_of

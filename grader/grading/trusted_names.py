@@ -38,6 +38,7 @@ class Tools:
         taken = {name for name, _ in bindings([s for s in given + solved if not _is_import(s)])}
         taken |= {name for name, origin in _imports(solved) if origins.get(name) != origin}
         taken |= {name for name, found in imports.items() if len(found) > 1}
+        taken |= set(master.answer_names)
         taken |= set(_local_names(_parsed(tests))) | {"super", "display", "get_ipython"}
         if any(_has_star(statement) for statement in given + solved):
             taken |= vars(builtins).keys()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from grader.notebook.model import Cell
+from grader.notebook.model import Cell, Json
 
 _METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
@@ -13,11 +13,13 @@ _METADATA = {
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
-def notebook_file(cells: Sequence[Cell]) -> bytes:
+def notebook_file(cells: Sequence[Cell], metadata: Json | None = None) -> bytes:
     """A notebook that has not been run. The same cells always give the same bytes."""
     import nbformat  # it takes 0.15 s to import, and grading writes no notebook
 
-    notebook = nbformat.v4.new_notebook(metadata=nbformat.from_dict(_METADATA))
+    notebook = nbformat.v4.new_notebook(
+        metadata=nbformat.from_dict({**_METADATA, **(metadata or {})})
+    )
     for cell, cell_id in zip(cells, _ids(cells), strict=True):
         stored = getattr(nbformat.v4, f"new_{cell.kind}_cell")(cell.source, id=cell_id)
         stored["metadata"] = cell.metadata

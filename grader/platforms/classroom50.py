@@ -4,6 +4,7 @@ import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from grader.assignment.load import Assignment
 from grader.errors import UsageError
@@ -13,7 +14,7 @@ from grader.platforms.markdown import markdown
 from grader.release.files import under, zip_of
 from grader.release.folder import release_files
 from grader.release.wheel import wheel_name
-from grader.report.model import Report
+from grader.report.model import ExerciseResult, Report
 from grader.sandbox.limits import MIB
 from grader.sandbox.runner import Runner
 
@@ -38,6 +39,7 @@ _IDENTITY = {
 
 
 def package(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
+    actions.require_public_checks(assignment)
     release = release_files(assignment, runner)
     bundle = {
         "autograder.py": template("autograder.py"),
@@ -61,25 +63,40 @@ def prepare() -> list[Path]:
 
 
 def publish(report: Report) -> int:
-    report = actions.show(report)
+    scale, report = _scale(report), actions.show(report)
     if report.score is None:
-        return report.exit_status  # which Classroom 50 records as an error, and not as a score
+        return report.exit_status  # for which Classroom 50 records an error, with 0 out of 0
+    tests = [_test(result, scale) for result in report.exercises]
+    # No test at all would read as success.
+    tests = tests or [{"test-name": "notebook", "passed": False, "score": 0, "max-score": 0}]
     result = {
         "schema": "classroom50/result/v1",
         **{key: os.environ[variable] for key, variable in _IDENTITY.items()},
         "datetime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "score": report.score,
-        "max-score": report.max_score,
-        "tests": [
-            {
-                "test-name": e.id,
-                "passed": e.score == e.max_score,
-                "score": e.score,
-                "max-score": e.max_score,
-            }
-            for e in report.exercises
-        ],
+        "score": sum(test["score"] for test in tests),
+        "max-score": sum(test["max-score"] for test in tests),
+        "tests": tests,
     }
-    _BODY.write_bytes(markdown(report, _MAX_BODY).encode())
+    unit = "" if scale == 1 else "\nClassroom 50 shows this score in hundredths of a point.\n"
+    _BODY.write_bytes((markdown(report, _MAX_BODY) + unit).encode())
     _RESULT.write_bytes(json.dumps(result, indent=2).encode())
     return 0
+
+
+def _scale(report: Report) -> int:
+    """What a point counts in Classroom 50, which takes only integers.
+
+    It depends on the assignment alone, so that classmates' scores have one unit. A test in the
+    notebook may give any part of its points.
+    """
+    checks = [check for result in report.exercises for check in result.checks]
+    return 100 if any(check.in_process or check.max_score % 1 for check in checks) else 1
+
+
+def _test(result: ExerciseResult, scale: int) -> dict[str, Any]:
+    return {
+        "test-name": result.id,
+        "passed": result.is_passed,
+        "score": round(result.score * scale),
+        "max-score": round(result.max_score * scale),
+    }

@@ -28,6 +28,7 @@ prepare = actions.job_files
 
 
 def package(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
+    actions.require_public_checks(assignment)
     libraries = " ".join(requirements(assignment)).encode()
     return {
         **release_files(assignment, runner),
@@ -56,16 +57,21 @@ def publish(report: Report) -> int:
 
 
 def _annotate(report: Report) -> None:
-    place = {"file": report.notebook} if report.notebook and Path(report.notebook).exists() else {}
+    place = _place(report.notebook)
     if report.status != "graded":
         actions.annotate("error", report.notes[0], title="Not graded", **place)
         return
     actions.annotate("notice", as_text(total(report)), title="Score")
     for note in report.notes[:_MAX_ANNOTATIONS]:
         actions.annotate("warning", note, title="Notebook", **place)
-    for result in [e for e in report.exercises if e.score < e.max_score][:_MAX_ANNOTATIONS]:
+    for result in [e for e in report.exercises if not e.is_passed][:_MAX_ANNOTATIONS]:
         title = f"{result.id} (cell {result.cell})" if result.cell else result.id
-        actions.annotate("error", as_text(exercise_lines(result)), title=title, **place)
+        where = _place(result.notebook or report.notebook)
+        actions.annotate("error", as_text(exercise_lines(result)), title=title, **where)
+
+
+def _place(notebook: str | None) -> dict[str, str]:
+    return {"file": notebook} if notebook and Path(notebook).exists() else {}
 
 
 def reporter_result(report: Report) -> dict[str, Any]:

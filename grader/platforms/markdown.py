@@ -7,6 +7,7 @@ from click import unstyle
 
 from grader.report.model import Report
 from grader.report.terminal import exercise_lines, total
+from grader.report.wording import points
 
 _LEFT_OUT = "The rest does not fit here. The job's log has all of it."
 
@@ -22,14 +23,15 @@ def markdown(report: Report, max_bytes: int) -> str:
         parts.append(_fenced(as_text(report.notes)))
     if report.status == "graded":
         rows = [
-            f"| {'✓' if e.score == e.max_score else '✗'} | `{e.id}` | {e.score}/{e.max_score} |"
+            f"| {'✓' if e.is_passed else '✗'} | `{e.id}` |"
+            f" {points(e.score)}/{points(e.max_score)} |"
             for e in report.exercises
         ]
         parts.append("\n".join(["| | exercise | points |", "| - | - | -: |", *rows]))
         parts += [
             f"### `{e.id}`\n\n{_fenced(as_text(exercise_lines(e)))}"
             for e in report.exercises
-            if e.score < e.max_score or e.note
+            if not e.is_passed or e.note
         ]
 
     # Whole parts are left out: a cut could leave a block open.

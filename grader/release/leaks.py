@@ -27,15 +27,7 @@ _BLANK = re.compile(
 
 def require_no_leak(assignment: Assignment, files: Mapping[str, bytes], handout: str) -> None:
     """Raise UsageError if the public `files`, with the `handout` among them, hold a secret."""
-    folder, modules = assignment.folder, assignment.manifest.checks
-    for path in modules:
-        module = path.relative_to(folder)
-        if path.resolve() == assignment.solution or module.parts[0] in (HIDDEN, f"{HIDDEN}.py"):
-            raise UsageError(
-                f"The public checks import {module}, so the release would hold it. Compare with"
-                " `.matches_solution()` or `.compare()`, or move those checks to hidden.py."
-            )
-
+    require_public_imports(assignment)
     given = [*handout_code(assignment), assignment.setup]
     for name, data in {**assignment.data_files, **assignment.starter_files}.items():
         given += [data.decode(errors="replace")] if name.endswith(".py") else []
@@ -51,6 +43,26 @@ def require_no_leak(assignment: Assignment, files: Mapping[str, bytes], handout:
                 )
         if name.endswith(".ipynb"):
             _require_unmarked(name, data)
+
+
+def require_public_imports(assignment: Assignment) -> None:
+    """Raise UsageError if the public checks import the solution or the hidden checks."""
+    for path in assignment.manifest.checks:
+        module = path.relative_to(assignment.folder)
+        if path.resolve() == assignment.solution or module.parts[0] in (HIDDEN, f"{HIDDEN}.py"):
+            raise UsageError(
+                f"The public checks import {module}, so the release would hold it. Compare with"
+                " `.matches_solution()` or `.compare()`, or move those checks to hidden.py."
+            )
+
+
+def marked_line(name: str, notebook: bytes) -> str | None:
+    """A line of a notebook that is marked as a solution or a hidden test, and is no mere blank."""
+    regions: list[list[str]] = []
+    with suppress(UsageError, ValueError):
+        regions = strip_notebook(name, notebook).removed
+    lines = (line for region in regions for line in region)
+    return next((line.strip() for line in lines if not _BLANK.fullmatch(line)), None)
 
 
 def require_unanswered(judge: Judge) -> None:
@@ -88,12 +100,8 @@ def _origin(assignment: Assignment, text: Text) -> str:
 
 
 def _require_unmarked(name: str, data: bytes) -> None:
-    """Refuse a notebook that still has marked text, unless the markers only surround a blank."""
-    regions: list[list[str]] = []
-    with suppress(UsageError, ValueError):
-        regions = strip_notebook(name, data).removed
-    for line in (line for region in regions for line in region if not _BLANK.fullmatch(line)):
+    if line := marked_line(name, data):
         raise UsageError(
-            f"{name} holds text that is marked as a solution or a hidden test:\n  {line.strip()}\n"
+            f"{name} holds text that is marked as a solution or a hidden test:\n  {line}\n"
             f"Take it out, or have the handout derived from that notebook with `solution: {name}`."
         )

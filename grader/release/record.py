@@ -26,7 +26,7 @@ def record(assignment: Assignment, runner: Runner) -> Recording:
             for check in public:
                 if chosen := _samples(check, plans.get(exercise, solution).cases[check]):
                     samples.setdefault(exercise.id, {})[check.name] = chosen
-    points = {exercise.id: exercise.points for exercise in assignment.exercises}
+    points = {question.id: question.points for question in assignment.questions}
     return Recording(2, SEED, points, samples, assignment.extra_credit)
 
 

@@ -4,6 +4,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import click
+
 from grader.assignment.load import Assignment, load_assignment
 from grader.errors import UsageError
 from grader.grading.judge import Judge
@@ -23,7 +25,9 @@ def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner)
             _require_same_checks(assignment, copy)
             judge = Judge(copy, runner, SEED)
             judge.prepare()
-            if assignment.solution is not None:
+            if assignment.imported:
+                _try_masters(assignment, judge)
+            elif assignment.solution is not None:
                 _require_agreement(assignment, judge)
         except UsageError as error:
             cause = str(error).replace(str(folder), "release")
@@ -36,9 +40,11 @@ def rehearse(assignment: Assignment, files: Mapping[str, bytes], runner: Runner)
 
 
 def _require_same_checks(assignment: Assignment, copy: Assignment) -> None:
-    found = {(exercise.id, check.name) for exercise in copy.exercises for check in exercise.checks}
+    found = {
+        (exercise.id, check.name) for exercise in copy.exercises for check in exercise.case_checks
+    }
     for exercise in assignment.exercises:
-        for check in exercise.checks:
+        for check in exercise.case_checks:
             recorded = copy.recording.samples.get(exercise.id, ()) if copy.recording else None
             is_due = recorded is None or (
                 not check.hidden and (not check.needs_solution or check.name in recorded)
@@ -48,6 +54,26 @@ def _require_same_checks(assignment: Assignment, copy: Assignment) -> None:
                     f"It differs from the assignment in the check `{check.name}` of"
                     f" `{exercise.id}`."
                 )
+
+
+def _try_masters(assignment: Assignment, judge: Judge) -> None:
+    """Name the tests that the solution fails in the copy. The peer would release those too."""
+    assert assignment.imported is not None
+    manifest = assignment.manifest
+    files = {**assignment.imported.solution_files, **manifest.read(manifest.starters)}
+    for master, copied in zip(assignment.masters, judge.imported_run.imported.masters, strict=True):
+        if master.solution is None or not copied.questions:
+            continue
+        found = judge.imported_run.grade_cells(copied, master.solution.cells, files)
+        if found.broken_checks:
+            raise UsageError(found.broken_checks[0])
+        if failed := [result for result in found.results if not result.is_passed]:
+            cause = next(c.message for c in failed[0].checks if c.status != "passed") or ""
+            click.echo(
+                f"{master.file}: in the release, the solution itself does not pass"
+                f" {', '.join(result.id for result in failed)}. {cause.partition(chr(10))[0]}",
+                err=True,
+            )
 
 
 def _require_agreement(assignment: Assignment, judge: Judge) -> None:

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 
 from grader.assignment.imports import parse, source_of
 from grader.assignment.load import Assignment
+from grader.formats.model import Master
 from grader.notebook.names import changed_names
 from grader.notebook.syntax import DEFINITIONS
 
 _ADDS_A_CHECK = {"check", "compare", "matches_solution", "example", "raises", "keeps_input"}
 _COMMONPLACE = re.compile(r"\s*(?:return [\w.]+|return|pass|\.\.\.|(?:import|from) .*)?\s*")
+_TELLING = 12
+"""Fewer characters of code than this, such as `x = 3`, may be in any file by chance."""
 _QUOTES = bytes.maketrans(b"'\r", b'"\n')
 
 
@@ -81,6 +84,27 @@ def hidden_secrets(assignment: Assignment) -> Iterator[Secret]:
             if any(isinstance(f, ast.Attribute) and f.attr in _ADDS_A_CHECK for f in calls):
                 what = f"a hidden check ({path.name}, line {node.lineno})"
                 yield Secret(what, Passage(_lines([node], source)))
+
+
+def master_secrets(master: Master, public: Iterable[str]) -> Iterator[Secret]:
+    """Each answer and hidden test of a master, less the lines that the `public` sources have."""
+    given = {squeezed(line.encode()) for source in public for line in source.split("\n")}
+    cells = master.solution.cells if master.solution else []
+    sources = [("an answer", cell.source) for cell in cells if cell.kind == "code"]
+    for question in master.questions:
+        for test in (test for test in question.tests if test.hidden):
+            code = code_of(test.source) if test.style == "doctest" else test.source
+            sources.append((f"a hidden test of {question.id}", code))
+    for what, source in sources:
+        own = [line for line in source.split("\n") if squeezed(line.encode()) not in given]
+        own = [line for line in own if not _COMMONPLACE.fullmatch(line.partition("#")[0])]
+        if len(squeezed("".join(line.partition("#")[0] for line in own).encode())) >= _TELLING:
+            yield Secret(what, Passage(own))
+
+
+def code_of(doctest: str) -> str:
+    """The code in a doctest, without its prompts and expected output."""
+    return "\n".join(re.findall(r"(?m)^\s*(?:>>>|\.\.\.) (.*)", doctest))
 
 
 class _Code:

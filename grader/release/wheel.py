@@ -12,11 +12,13 @@ from grader.assignment.handout import handout_code
 from grader.assignment.imports import parse, source_of
 from grader.assignment.load import Assignment
 from grader.release.files import zip_of
+from grader.release.secrets import code_of
 from grader.sandbox.launcher import PACKAGE
 
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: grade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 # The starter assignment has a solution, and its author may have kept some of it.
 _LEFT_OUT = {"__pycache__", "scaffold"}
+_STOOD_IN = {"otter", "client", "google"}
 _NOT_FOR_CHECKING = {*extras.PAGES.values(), *extras.SCIENCE.values()}
 
 
@@ -52,6 +54,12 @@ def requirements(assignment: Assignment) -> list[str]:
         except metadata.PackageNotFoundError:
             if module not in sys.stdlib_module_names:
                 names += metadata.packages_distributions().get(module, [])
+    if assignment.imported:  # whose course has no reason to list its libraries
+        installed = metadata.packages_distributions()
+        files = [*assignment.data_files, *assignment.starter_files]
+        own = {re.split(r"[/.]", name)[0] for name in files}
+        modules = _public_imports(assignment) - own - _STOOD_IN
+        names += [name for module in modules for name in installed.get(module, [])]
     # On an index, a project named like this one would be a stranger's.
     return sorted({name.lower() for name in names} - {"grade"})
 
@@ -72,6 +80,14 @@ def _public_imports(assignment: Assignment) -> set[str]:
     manifest = assignment.manifest
     files = [*manifest.checks, *manifest.data, *manifest.starters, *filter(None, [manifest.setup])]
     sources = [*handout_code(assignment), *(source_of(f) for f in files if f.suffix == ".py")]
+    if assignment.imported:
+        given = {**assignment.data_files, **assignment.starter_files}
+        sources += [given[name].decode(errors="replace") for name in given if name.endswith(".py")]
+    for master in assignment.masters:  # a right answer, and its tests, need their libraries too
+        cells = master.solution.cells if master.solution else []
+        sources += [cell.source for cell in cells if cell.kind == "code"]
+        tests = (test.source for question in master.questions for test in question.tests)
+        sources += [code_of(source) or source for source in tests]
     modules = []
     for node in (node for source in sources for node in ast.walk(parse(source))):
         match node:

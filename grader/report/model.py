@@ -51,6 +51,11 @@ class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
     """The earlier exercises that `note` names."""
     checks: list[CheckResult]
 
+    @property
+    def is_passed(self) -> bool:
+        """Whether every check passed. The score does not say, as a check may be worth nothing."""
+        return all(check.status == "passed" for check in self.checks)
+
 
 def maximum_of(exercises: Iterable[ExerciseResult]) -> Points:
     """The points that make full marks."""

@@ -14,6 +14,8 @@ from typing import TypeVar
 from grader.assignment.load import load_assignment, modules_in
 from grader.assignment.settings import find_assignment
 from grader.errors import GraderError, UsageError
+from grader.formats.autotest import has_directives
+from grader.grading.imported_run import instantiated
 from grader.grading.judge import fresh_seed
 from grader.grading.notes import Outline
 from grader.grading.scoring import Scorer
@@ -30,6 +32,7 @@ from grader.sandbox.launcher import Launcher
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import CellOutcome
 from grader.selfcheck.guess import guess_assignment
+from grader.selfcheck.live_tests import run_tests
 
 T = TypeVar("T")
 
@@ -75,16 +78,29 @@ def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
     if ids and name not in (question.id for question in assignment.questions):
         return [line for id in ids for line in _check(plans, id, notebook)]
     unseen = assignment.unseen_in(name)
-    if unseen and not any(e.checks for e in assignment.exercises if e.id == name):
+    if unseen and not any(e.checks for e in assignment.questions if e.id == name):
         return [f"`{name}` is checked only in the real grading, where it is worth {unseen}."]
+    if any(written.id == name for written in assignment.written):
+        return [f"`{name}` is marked by a person."]
     (exercise,) = assignment.select([name])
+    if not exercise.checks:
+        return [f"`{name}` is checked only in the real grading."]
     with ExitStack() as stack:
-        solution = Solution(assignment, lambda: Runner.unconfined(stack.enter_context(Launcher())))
-        with solution:
-            context = GradingContext(assignment, _Live(notebook), _outline(notebook), solution)
+
+        def runner() -> Runner:
+            return Runner.unconfined(stack.enter_context(Launcher()))
+
+        outline, tested = _outline(notebook), {}
+        if imported := assignment.imported:
+            imported = instantiated(assignment, runner()) if has_directives(imported) else imported
+            master = imported.masters[assignment.masters.index(assignment.home_of(exercise))]
+            with _silenced():
+                tested = run_tests(exercise, master, notebook, outline)
+        with Solution(assignment, runner) as solution:
+            context = GradingContext(assignment, _Live(notebook), outline, solution)
             # Follow-through would rebind names in the very notebook that the student is using.
             scorer = Scorer(context, plans, follow_through=False)
-            lines = exercise_lines(scorer.score(exercise))
+            lines = exercise_lines(scorer.score(exercise, tested))
     lines += unseen_lines(unseen)
     return lines + list(dict.fromkeys(v.cause for v in scorer.verdicts.values() if v.cause))
 
@@ -98,6 +114,17 @@ def _outline(notebook: ModuleType) -> Outline:
         binds = [name for name, _ in bindings(tree.body if tree else [])]
         outcomes[number] = CellOutcome(m.CellDone(None, binds, [], []))
     return Outline([Cell("code", source) for source in history], outcomes)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Drop prints and warnings, which would be repeated for every case."""
+    with (
+        Path(os.devnull).open("w", encoding="utf-8") as nowhere,
+        redirect_stdout(nowhere),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        yield
 
 
 class _Live:
@@ -114,12 +141,7 @@ class _Live:
 
     @contextmanager
     def shared(self, share: float) -> Iterator[Client]:
-        # A print or a warning would be repeated for every case.
-        with (
-            Path(os.devnull).open("w", encoding="utf-8") as nowhere,
-            redirect_stdout(nowhere),
-            warnings.catch_warnings(action="ignore"),
-        ):
+        with _silenced():
             yield _LiveClient(self._notebook)
 
 

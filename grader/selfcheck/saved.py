@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grader.assignment.settings import find_assignment
 from grader.errors import UsageError
@@ -14,6 +15,10 @@ from grader.selfcheck.guess import defined_in, guess_assignment
 from grader.submissions import load_own, read_cells
 from grader.submissions.model import Submission
 from grader.submissions.names import is_zip
+
+if TYPE_CHECKING:
+    from grader.assignment.load import Assignment
+    from grader.formats.model import Master
 
 
 def check_saved(
@@ -55,8 +60,24 @@ def check_saved(
             path, names=assignment.names, max_bytes=limit, ignore=secret, notebooks=notebooks
         )
     seed = fresh_seed() if seed is None else seed
+    is_lone = not (path.is_dir() or is_zip(path.name))
+    master = _master_of(assignment, work) if is_lone else None
+    if master and not only:
+        only = [q.id for q in assignment.questions if assignment.home_of(q).file == master.file]
+        if not only:
+            raise UsageError(f"{master.file} has no question that is checked automatically.")
     job = Job(assignment.path, seed, tuple(only), confinement="if possible")
     return grade_one(job, assignment, launcher, work)
+
+
+def _master_of(assignment: "Assignment", work: Submission) -> "Master | None":
+    """Which of an assignment's several notebooks `work` is."""
+    if len(assignment.masters) < 2 or work.notebook is None:
+        return None
+    from grader.formats.pairing import notebooks_for
+
+    paths = notebooks_for(assignment.masters, work.notebook, work.files)
+    return next((m for m in assignment.masters if paths.get(m.file) == work.notebook), None)
 
 
 def _cells(work: Submission) -> list[Cell]:

@@ -13,6 +13,8 @@ from typing import Any
 from grader.assignment.load import Assignment
 from grader.course.fingerprint import environment
 from grader.errors import GraderError, UsageError
+from grader.formats.autotest import has_directives
+from grader.formats.model import Imported
 from grader.sandbox.launcher import Launcher
 from grader.submissions import Entry
 from grader.submissions.model import Submission
@@ -87,7 +89,7 @@ class Cluster(AbstractContextManager["Cluster"]):
     def grade(self, entries: Sequence[Entry], seed: int, keep: Keep) -> Generator[Entry]:
         """Each entry, once its report is kept. Dask repeats the tasks of a worker that dies."""
         parcel = remote.Parcel.of(
-            self._assignment, self._files, seed, self._confined, self._environment
+            self._assignment, self._files, seed, self._confined, self._environment, self._tests()
         )
         # As a task's result, unlike scattered data, it is made again if its workers die.
         shared = self._submit(remote.Workers, parcel)
@@ -110,11 +112,21 @@ class Cluster(AbstractContextManager["Cluster"]):
             try:
                 report = self._await(future.result)  # it is lost if its worker dies just now
             except (distributed.KilledWorker, WorkerDied) as error:
-                job = Job(self._assignment.path, seed, confinement="none")
+                job = Job(
+                    self._assignment.path, seed, confinement="none", public_run=parcel.public_run
+                )
                 judge = make_judge(job, self._assignment, self._launcher)
                 report = judge.failed(f"It could not be graded on the cluster: {error}")
             keep(entry, submission, report)
             yield entry
+
+    def _tests(self) -> Imported | None:
+        """The nbgrader or Otter tests. AUTOTEST lines are filled in here, once for all workers."""
+        assignment = self._assignment
+        if not (assignment.imported and has_directives(assignment.imported)):
+            return assignment.imported
+        job = Job(assignment.path, 0, confinement="if possible" if self._confined else "none")
+        return make_judge(job, assignment, self._launcher).imported_run.imported
 
     def _await(self, get: Callable[..., Any]) -> Any:
         """The result of `get`, unless no worker is left. Dask itself would wait for ever."""

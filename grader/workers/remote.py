@@ -15,10 +15,12 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
+from grader.assignment.imported import stored_files
 from grader.assignment.load import Assignment
 from grader.assignment.settings import SETTINGS_FILE
 from grader.course.fingerprint import environment
 from grader.errors import UsageError
+from grader.formats.model import Imported
 from grader.report.model import Report
 from grader.submissions.model import Submission
 from grader.workers import tasks
@@ -40,6 +42,7 @@ class Parcel:
     confined: bool
     environment: list[str]
     """What every worker must have."""
+    public_run: bool = False
 
     @classmethod
     def of(
@@ -49,7 +52,9 @@ class Parcel:
         seed: int,
         confined: bool,
         environment: list[str],
+        imported: Imported | None = None,
     ) -> "Parcel":
+        """`imported` holds the tests of an nbgrader or Otter assignment, ready to run."""
         manifest, folder = assignment.manifest, assignment.folder
         named = {
             "solution": manifest.solution,
@@ -63,10 +68,13 @@ class Parcel:
             if path
         }
         paths = [*files.values(), *filter(None, named.values()), *manifest.external]
-        contents = {_place(path): path.read_bytes() for path in paths}
+        stored = stored_files(imported) if imported else {}
+        contents = {_place(folder / name): data for name, data in stored.items()}
+        contents |= {_place(path): path.read_bytes() for path in paths}
         settings = replace(assignment.settings, deadline=None, **relative)
         contents[_place(folder / SETTINGS_FILE)] = yaml.dump(msgspec.to_builtins(settings)).encode()
-        return cls(contents, _place(folder), seed, confined, environment)
+        has_deadline = assignment.settings.deadline is not None
+        return cls(contents, _place(folder), seed, confined, environment, has_deadline)
 
 
 def _place(path: Path) -> str:
@@ -117,7 +125,10 @@ def _unpack(parcel: Parcel) -> None:
         (root / relative).parent.mkdir(parents=True, exist_ok=True)
         (root / relative).write_bytes(data)
     _job = Job(
-        root / parcel.folder, parcel.seed, confinement="required" if parcel.confined else "none"
+        root / parcel.folder,
+        parcel.seed,
+        confinement="required" if parcel.confined else "none",
+        public_run=parcel.public_run,
     )
 
 
