@@ -84,7 +84,7 @@ class _Kernel:
                 case m.ExpectTests():
                     from grader.kernel.notebook_tests import Tester  # few assignments need it
 
-                    self.tester = Tester(self.shell, message.modules)
+                    self.tester = Tester.for_grading(self.shell, message.modules)
                 case m.Keep():
                     self.namespace.keep(message)
                 case m.Restore():

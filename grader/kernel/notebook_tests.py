@@ -12,9 +12,9 @@ import re
 import sys
 import tokenize
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from grader.kernel import describe
 from grader.kernel.assertions import RECORDER, Operands, record_operands
@@ -28,21 +28,40 @@ _RESULT = "__grade_result__"
 _MAX_VALUE = 300
 
 
+class CellRunner(Protocol):
+    """What a tester needs of a shell."""
+
+    @property
+    def user_ns(self) -> dict[str, Any]: ...
+
+    def drop_overrides(self) -> None: ...
+
+    def execute(
+        self, number: int, source: str, rewrite: Callable[[ast.Module], ast.Module]
+    ) -> tuple[CellDone, BaseException | None, object]: ...
+
+
 class Tester:
     """Runs the tests of one notebook. It must be made before the first cell has run."""
 
-    def __init__(self, shell: Shell, modules: list[str]) -> None:
+    def __init__(self, shell: CellRunner, modules: list[str]) -> None:
         self._shell = shell
         self._guard = Guard(modules)
         self._operands = Operands()
         self._stderr = sys.stderr = Complaints(sys.stderr)
-        os.environ["NBGRADER_EXECUTION"] = "autograde"
-        shell.events.register("pre_run_cell", self._remember_input)
 
-    def _remember_input(self, info: Any) -> None:
-        """Fill `In` and `_i`, where tests of the method read an answer's source."""
-        history: Any = self._shell.history_manager
-        history.store_inputs(len(history.input_hist_raw), info.raw_cell)
+    @classmethod
+    def for_grading(cls, shell: Shell, modules: list[str]) -> "Tester":
+        """A tester in a process that has been made to look like nbgrader's own."""
+
+        def remember_input(info: Any) -> None:
+            """Fill `In` and `_i`, where tests of the method read an answer's source."""
+            history: Any = shell.history_manager
+            history.store_inputs(len(history.input_hist_raw), info.raw_cell)
+
+        os.environ["NBGRADER_EXECUTION"] = "autograde"
+        shell.events.register("pre_run_cell", remember_input)
+        return cls(shell, modules)
 
     def run(self, test: RunTest) -> CellDone:
         styles = {"cell": self._cell, "doctest": self._doctest, "function": self._function}

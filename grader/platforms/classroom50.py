@@ -69,12 +69,13 @@ def publish(report: Report) -> int:
     tests = [_test(result, scale) for result in report.exercises]
     # No test at all would read as success.
     tests = tests or [{"test-name": "notebook", "passed": False, "score": 0, "max-score": 0}]
+    most = sum(round(e.max_score * scale) for e in report.exercises if not e.extra_credit)
     result = {
         "schema": "classroom50/result/v1",
         **{key: os.environ[variable] for key, variable in _IDENTITY.items()},
         "datetime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "score": sum(test["score"] for test in tests),
-        "max-score": sum(test["max-score"] for test in tests),
+        "score": min(sum(test["score"] for test in tests), most),  # it rejects a higher one
+        "max-score": most,
         "tests": tests,
     }
     unit = "" if scale == 1 else "\nClassroom 50 shows this score in hundredths of a point.\n"

@@ -4,9 +4,9 @@ import ast
 import builtins
 import linecache
 import signal
+import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import cast
 
 from IPython.core.inputtransformer2 import TransformerManager
 from msgspec.structs import replace
@@ -19,7 +19,6 @@ from grader.grading.trusted_names import Tools
 from grader.grading.verdict import Verdict
 from grader.kernel import describe
 from grader.kernel.notebook_tests import Tester
-from grader.kernel.shell import Shell
 from grader.protocol.messages import CellDone, RunTest
 from grader.sandbox.session import CellOutcome
 
@@ -31,17 +30,18 @@ def run_tests(
     own = [tested for tested in master.questions if tested.id == question.id]
     schedule = Schedule(replace(master, questions=own), Tools(master), [])
     outcomes = {}
-    # A tester takes over both of these, for a process that is its own.
-    real_import, on_interrupt = builtins.__import__, signal.getsignal(signal.SIGINT)
+    # A tester takes over these, for a process that is its own.
+    real_import, stderr = builtins.__import__, sys.stderr
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        tester = Tester(cast(Shell, _LiveShell(notebook)), [])
+        tester = Tester(_LiveShell(notebook), [])
         for test in (request for _, request in schedule.inserted if isinstance(request, RunTest)):
             done = tester.run(test)
             if done.error and done.error.kinds[0] == "KeyboardInterrupt":
                 raise KeyboardInterrupt  # the stop button, which must stop the whole check
             outcomes[test.number] = CellOutcome(done)
     finally:
-        builtins.__import__ = real_import
+        builtins.__import__, sys.stderr = real_import, stderr
         signal.signal(signal.SIGINT, on_interrupt)
     verdicts = schedule.verdicts(outcomes, outline)
     tests = (check for check in question.checks if isinstance(check, InProcessCheck))
@@ -49,7 +49,7 @@ def run_tests(
 
 
 class _LiveShell:
-    """What a tester needs of a shell. It leaves the history and the hooks of Jupyter's alone."""
+    """Runs a test cell, and leaves the history and the hooks of Jupyter's own shell alone."""
 
     def __init__(self, notebook: ModuleType) -> None:
         self.user_ns = vars(notebook)
@@ -60,15 +60,11 @@ class _LiveShell:
     def execute(
         self, number: int, source: str, rewrite: Callable[[ast.Module], ast.Module]
     ) -> tuple[CellDone, BaseException | None, object]:
-        file, result = describe.cell_file(number), None
+        file = describe.cell_file(number)
         python = TransformerManager().transform_cell(source)
         linecache.cache[file] = (len(python), None, python.splitlines(True), file)
         try:
-            tree = rewrite(ast.parse(python, file))
-            last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-            exec(compile(tree, file, "exec"), self.user_ns)
-            if isinstance(last, ast.Expr):
-                result = eval(compile(ast.Expression(last.value), file, "eval"), self.user_ns)
+            exec(compile(rewrite(ast.parse(python, file)), file, "exec"), self.user_ns)
         except BaseException as error:
             return CellDone(describe.exception(error, self.user_ns), [], [], []), error, None
-        return CellDone(None, [], [], []), None, None if python.rstrip().endswith(";") else result
+        return CellDone(None, [], [], []), None, None

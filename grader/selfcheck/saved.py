@@ -60,8 +60,7 @@ def check_saved(
             path, names=assignment.names, max_bytes=limit, ignore=secret, notebooks=notebooks
         )
     seed = fresh_seed() if seed is None else seed
-    is_lone = not (path.is_dir() or is_zip(path.name))
-    master = _master_of(assignment, work) if is_lone else None
+    master = None if is_packed else _master_of(assignment, work)
     if master and not only:
         only = [q.id for q in assignment.questions if assignment.home_of(q).file == master.file]
         if not only:

@@ -140,19 +140,27 @@ def test_the_canary_finds_modes_that_do_not_protect(image, as_root, name, attemp
     assert not (image / "results/results.json").exists()
 
 
-def test_setup_installs_a_newer_python_where_the_default_is_too_old(archive, tmp_path):
+@pytest.mark.parametrize("managers", [["apt-get", "add-apt-repository"], ["dnf"], []])
+def test_setup_installs_a_newer_python_where_the_default_is_too_old(archive, tmp_path, managers):
     shutil.unpack_archive(archive, tmp_path / "source")
     record = f'#!/bin/sh\necho "${{0##*/}} $*" >> {tmp_path}/calls\n'
-    programs = dict.fromkeys(["apt-get", "add-apt-repository", "python3.12"], record)
-    write(tmp_path / "bin", {**programs, "python3": "#!/bin/sh\nexit 1"})
+    installs = f'{record}case "$*" in *python3.12*) : > {tmp_path}/installed; esac'
+    programs = {
+        "python3": "#!/bin/sh\nexit 1",
+        "python3.12": f"{record}[ -e {tmp_path}/installed ]",
+    }
+    write(tmp_path / "bin", programs | dict.fromkeys(managers, installs))
     write(tmp_path, {"venv/bin/python": record})
     for program in tmp_path.glob("**/bin/*"):
         program.chmod(0o755)
-    env = {"AUTOGRADER_ROOT": str(tmp_path)}
-    done = cases.run(["bash", "source/setup.sh"], tmp_path, env, tmp_path / "bin/python3")
+    env = {"AUTOGRADER_ROOT": str(tmp_path), "PATH": str(tmp_path / "bin")}
+    done = cases.run([shutil.which("bash"), "source/setup.sh"], tmp_path, env)
+    if not managers:
+        assert (done.returncode, "needs Python 3.11" in done.stderr) == (1, True)
+        return
     assert done.returncode == 0, done.stderr
     calls = (tmp_path / "calls").read_text()
-    assert calls.index("install --yes python3.12 ") < calls.index("python3.12 -I -m venv venv")
+    assert calls.index("yes python3.12") < calls.index("python3.12 -I -m venv venv")
 
 
 def test_outside_the_platform_it_says_where_to_run(archive, tmp_path):
