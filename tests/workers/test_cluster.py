@@ -19,6 +19,7 @@ from tests.classroom.classes import (
     wait_until,
 )
 from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, reports, scores, write
+from tests.release import imported
 from tests.workers.test_overruns import ASSIGNMENT, SLEEPER, SLEEPER_SCORES
 
 needs_dask = pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason="needs Dask")
@@ -203,3 +204,18 @@ def test_without_dask_the_extra_is_named(tmp_path):
     command = "run", "hw", "class", "--cluster", "tcp://127.0.0.1:1"
     done = grade(*command, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "bare")}, expect=2)
     assert "`cluster` extra" in done.stderr
+
+
+@needs_dask
+def test_an_nbgrader_assignment_gives_the_local_reports_with_their_public_runs(tmp_path, node):
+    source = imported.nbgrader_source(tmp_path)
+    write(source, {"assignment.yaml": "deadline: {due: 2099-01-01, zone: UTC}"})
+    write(tmp_path / "class/ada", {n: (source / n).read_bytes() for n in ("hw.ipynb", "two.ipynb")})
+    command = "run", source, tmp_path / "class", "--seed", 5, "--out"
+    grade(*command, tmp_path / "local")
+    _, address = node("scheduler")
+    node("worker", address)
+    grade(*command, tmp_path / "remote", "--cluster", address)
+    report = reports(tmp_path / "remote")["ada"]
+    assert (report["score"], report["public"]["score"]) == (5.5, 3)
+    assert published(tmp_path / "remote") == published(tmp_path / "local")
