@@ -21,7 +21,7 @@ def absent_reports(results: Results) -> Iterator[Report]:
 def absent_report(results: Results, student: Person) -> Report:
     """A report with no automatic score. It has a final one once a person gives points."""
     info = results.info
-    is_waiting = bool(results.store.attempts(student.id))
+    is_waiting = any(attempt.result is None for attempt in results.store.attempts(student.id))
     report = Report(
         format=1,
         assignment=info.name,
@@ -31,7 +31,7 @@ def absent_report(results: Results, student: Person) -> Report:
         score=None,
         max_score=total(info.exercises.values()),
         sandbox="none",
-        notes=["An upload waits to be graded." if is_waiting else "Nothing was handed in."],
+        notes=["An upload waits to be graded." if is_waiting else "No work was handed in."],
         attention=["An upload waits to be graded."] if is_waiting else [],
         exercises=[
             ExerciseResult(id=id, score=0, max_score=points, checks=[])

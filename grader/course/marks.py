@@ -13,6 +13,7 @@ from grader.assignment.deadline import Deadline, read_time
 from grader.course.info import AssignmentInfo
 from grader.course.model import MarkChange, MarkKey, MarkValue
 from grader.gradebook.table import is_number, plain
+from grader.report.wording import plural
 
 EVERYONE = "*"
 """In place of a student: the whole class."""
@@ -64,11 +65,10 @@ class Marks:
                     if misfit(key, value, info, is_new=True):
                         yield key, f"The extension {value} has no effect, as the deadline changed."
                 elif question and question not in info.questions:
-                    yield key, f"`{question}` is no longer a question. Check its {field}."
+                    yield key, f"`{question}` is no longer a question, but still has its {field}."
                 elif misfit(key, value, info, is_new=False):
-                    most = info.questions[question]
-                    excess = f"{value:g} is more than the {most} points of {question}"
-                    yield key, f"{excess}. It counts as it was given."
+                    most = plural(info.questions[question], "point")
+                    yield key, f"{value:g} is more than the {most} of {question}. It still counts."
 
     def _extended(self, extension: str) -> datetime | None:
         """An extension's end. The deadline may since have been moved past it, or removed."""
@@ -121,7 +121,7 @@ def misfit(key: MarkKey, value: MarkValue, info: AssignmentInfo, *, is_new: bool
         return f"there is no exercise {key.question!r}."
     if key.field == "points" and most is not None and float(value) > most:
         return (
-            f"{float(value):g} is more than the {most} points of {key.question}."
+            f"{float(value):g} is more than the {plural(most, 'point')} of {key.question}."
             " For a bonus, set the student's total instead."
         )
     if key.field == "extension" and is_new:

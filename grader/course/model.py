@@ -76,10 +76,14 @@ class Attempt:
         return self.is_unreadable or (self.result is not None and self.result.contents != "answers")
 
     @property
+    def is_blank(self) -> bool:
+        """It is an empty notebook or the untouched handout, and never counts."""
+        return self.result is not None and self.result.contents in ("empty", "handout")
+
+    @property
     def may_be_work(self) -> bool:
         """It holds something of the student's own, even if it is set aside."""
-        is_blank = self.result is not None and self.result.contents in ("empty", "handout")
-        return not (is_blank or self.is_unreadable)
+        return not (self.is_blank or self.is_unreadable)
 
     @property
     def received(self) -> datetime:

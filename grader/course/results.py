@@ -105,7 +105,7 @@ class Results:
         After `grade run` it is the last. In the service, a person's choice or else the rules
         decide, and an upload that is set aside never takes the place of work.
         """
-        graded = [attempt for attempt in attempts if attempt.result]
+        graded = [attempt for attempt in attempts if attempt.result and not attempt.is_blank]
         if not (rules := self.rules) or len(graded) < 2:
             return graded[-1] if graded else None
 

@@ -82,8 +82,9 @@ CREATE TABLE events (  -- what people did in the service, apart from giving mark
     text TEXT NOT NULL
 );
 
-CREATE TABLE regrades (
-    newest_result INTEGER NOT NULL  -- when it was asked for in the service
+CREATE TABLE regrades (  -- how things stood before each regrade in the service
+    newest_result INTEGER NOT NULL,
+    info BLOB NOT NULL  -- AssignmentInfo, as JSON
 );
 
 CREATE TABLE notices (  -- what an edit of marks.csv removed, or was not allowed to

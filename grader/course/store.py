@@ -94,10 +94,10 @@ class Store:
                 )
 
     def students(self) -> list[str]:
-        """The ids of those who have a graded attempt, in order."""
+        """The ids of those who have a graded attempt that is not blank, in order."""
         rows = self._db.rows(
-            "SELECT DISTINCT student FROM attempts"
-            " WHERE dropped IS NULL AND id IN (SELECT attempt FROM results) ORDER BY student"
+            f"SELECT DISTINCT student FROM {_WITH_NEWEST_RESULT}"
+            " WHERE dropped IS NULL AND contents NOT IN ('empty', 'handout') ORDER BY student"
         )
         return [student for (student,) in rows]
 
@@ -238,15 +238,16 @@ class Store:
             for attempt in attempts:
                 self._db.rows("UPDATE attempts SET is_waiting = 1 WHERE id = ?", attempt.id)
 
-    def start_regrade(self) -> None:
-        """Note which results apply now, for `results_before_regrade`."""
+    def start_regrade(self, before: AssignmentInfo) -> None:
+        """Note the assignment as it was, and which results apply, for `before_regrade`."""
         newest = self._db.value("SELECT max(id) FROM results") or 0
-        self._db.insert("regrades", newest_result=newest)
+        self._db.insert("regrades", newest_result=newest, info=msgspec.json.encode(before))
 
-    def results_before_regrade(self) -> dict[int, Result] | None:
-        """What applied to each attempt, by id, that the last regrade changed. None without one."""
-        if (newest := self._db.value("SELECT max(newest_result) FROM regrades")) is None:
+    def before_regrade(self) -> tuple[AssignmentInfo, dict[int, Result]] | None:
+        """The assignment before the last regrade, and by attempt the results that it changed."""
+        if not (last := self._db.rows("SELECT * FROM regrades ORDER BY rowid DESC LIMIT 1")):
             return None
+        ((newest, info),) = last
         rows = self._db.rows(
             f"SELECT attempt, {_RESULT} FROM results"
             " WHERE id IN (SELECT max(id) FROM results WHERE id <= ? GROUP BY attempt)"
@@ -254,7 +255,8 @@ class Store:
             " WHERE later.attempt = results.attempt ORDER BY id DESC LIMIT 1)",
             newest,
         )
-        return {attempt: _result(*result) for attempt, *result in rows}
+        results = {attempt: _result(*result) for attempt, *result in rows}
+        return msgspec.json.decode(info, type=AssignmentInfo), results
 
     def backlog(self, fingerprint: str) -> tuple[int, int]:
         """How many attempts are waiting, and how many others another `fingerprint` graded."""

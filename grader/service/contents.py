@@ -1,7 +1,7 @@
 """Tells work from a wrong upload: an empty notebook, the handout, or another assignment's.
 
-The verdict refuses nothing. Every upload is kept and graded, and one that is set aside still
-counts when there is nothing better, or when a person says so.
+The verdict refuses nothing. Every upload is kept and graded, and one that is set aside but may
+hold work still counts when there is nothing better, or when a person says so.
 """
 
 from collections.abc import Iterable, Sequence

@@ -123,14 +123,14 @@ class RequestContext:
     def show_clash(self, form: Mapping[str, str], edit: Edit, saved: Mapping[str, str]) -> Response:
         """Ask which value stays of the fields that were also changed elsewhere."""
         lines = [
-            f"{LABELS[field]}: this was changed to “{saved[field] or 'none'}” after you opened the"
-            f" page. You gave “{typed or 'none'}”."
+            f"{LABELS[field]}: “{saved[field] or 'none'}” was saved after you opened the page."
+            f" You gave “{typed or 'none'}” here."
             for field, typed in edit.clashes.items()
         ]
         lines += ["Your other changes are saved."] if edit.changes else []
         again = {name: value for name, value in form.items() if name not in saved} | edit.clashes
         again |= {f"was_{field}": saved[field] for field in edit.clashes}
-        return self.ask("Changed in another tab, or by someone else", lines, again, "Save mine")
+        return self.ask("This was changed meanwhile", lines, again, "Save mine")
 
     def download_upload(self, attempt: Attempt) -> Response:
         assert attempt.filename is not None

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 from fastapi import Depends, Request
 
 from grader.course.marks import typed_number
-from grader.course.marks_file import cell_text
+from grader.course.model import MarkValue
 
 LABELS = {
     "points": "Points",
@@ -42,12 +42,17 @@ def edit_in(form: Mapping[str, str], saved: Mapping[str, str]) -> Edit:
     return edit
 
 
+def field_text(value: MarkValue) -> str:
+    """A mark as a form shows it."""
+    return f"{value:.15g}" if isinstance(value, int | float) else value or ""
+
+
 def _normal(field: str, text: str) -> str:
     """A field's text, without the differences that a browser or a spelling makes."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
     if field == "points" and not text.startswith("+"):
         with suppress(ValueError):
-            return cell_text(typed_number(text))
+            return field_text(typed_number(text))
     return text
 
 

@@ -106,13 +106,14 @@ def regrade(context: Context, student: Text = "") -> Response:
     hosted, service = context.hosted, context.service
     only = context.student(student).id if student else None
     students = [only] if only else service.accounts.students
+    before = hosted.info
     hosted.reload()
     with service.queue.changed:
         attempts = [attempt for id in students for attempt in hosted.attempts(id)]
         with hosted.store.transaction():
             # A second click while the first is at work must not forget the earlier scores.
             if not any(attempt.result for attempt in hosted.store.waiting()):
-                hosted.store.start_regrade()
+                hosted.store.start_regrade(before)
             hosted.store.request_regrade(attempts)
             hosted.store.decisions.add_event(context.account.id, only, "Regraded")
         service.queue.put(*attempts)

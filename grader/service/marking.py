@@ -8,12 +8,11 @@ from fastapi import APIRouter, Form, Response
 from fastapi.concurrency import run_in_threadpool
 
 from grader.course.marks import WHOLE, typed_number
-from grader.course.marks_file import cell_text
 from grader.errors import UsageError
 from grader.report.wording import points
 from grader.service import oversight
 from grader.service.context import Context, RequestContext
-from grader.service.forms import Fields, edit_in
+from grader.service.forms import Fields, edit_in, field_text
 from grader.service.hosted import HostedAssignment
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.student_view import StudentView
@@ -111,7 +110,7 @@ def _saved(hosted: HostedAssignment, student: str, question: str) -> dict[str, s
     """A student's own marks, as the text of a form's fields."""
     given = hosted.marks.given(student, question)
     fields = ["points", "comment", *(["extension"] if question == WHOLE else [])]
-    return {field: cell_text(given.get(field)) for field in fields}
+    return {field: field_text(given.get(field)) for field in fields}
 
 
 def _save(

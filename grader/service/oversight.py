@@ -1,17 +1,21 @@
 """What the staff are told about a class: doubtful marks, scores that moved, and the history."""
 
+import copy
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from grader.course.absent import absent_report
 from grader.course.decisions import Event
 from grader.course.marks import WHOLE
-from grader.course.marks_file import cell_text
-from grader.course.model import Attempt, MarkKey
+from grader.course.model import MarkKey
 from grader.report.model import Final
 from grader.report.wording import plural
+from grader.service.forms import field_text
 from grader.service.hosted import HostedAssignment
 from grader.service.student_view import StudentView
 
@@ -63,24 +67,22 @@ def flags(hosted: HostedAssignment, views: Sequence[StudentView]) -> dict[str, l
 
 def regraded(hosted: HostedAssignment, views: Sequence[StudentView]) -> list[Regraded] | None:
     """Whose score the last regrade moved, the largest move first. None if there was no regrade."""
-    if (earlier := hosted.store.results_before_regrade()) is None:
+    if (before_regrade := hosted.store.before_regrade()) is None:
         return None
-
-    def as_it_was(attempt: Attempt) -> Attempt:
-        return dataclasses.replace(attempt, result=earlier.get(attempt.id, attempt.result))
-
+    then = copy.copy(hosted.results)
+    then.info, results = before_regrade
+    is_same = replace(then.info, fingerprint="") == replace(hosted.info, fingerprint="")
     moved = []
-    for one in views:
-        if any(attempt.id in earlier for attempt in one.attempts):
-            counted = hosted.counting([as_it_was(attempt) for attempt in one.attempts])
-            assert counted is not None
-            before, after = hosted.results.finalize(counted).final, one.final
-            if (
-                before
-                and after
-                and (before.score, before.max_score) != (after.score, after.max_score)
-            ):
-                moved.append(Regraded(one, before, after))
+    for view in views:
+        if is_same and not any(attempt.id in results for attempt in view.attempts):
+            continue
+        attempts = [
+            dataclasses.replace(a, result=results.get(a.id, a.result)) for a in view.attempts
+        ]
+        counted = then.counting(attempts)
+        before = (then.finalize(counted) if counted else absent_report(then, view.student)).final
+        if before and view.final and before.score != view.final.score:
+            moved.append(Regraded(view, before, view.final))
     return sorted(moved, key=lambda move: -abs((move.after.score or 0) - (move.before.score or 0)))
 
 
@@ -104,7 +106,7 @@ def history(hosted: HostedAssignment, student: str | None = None) -> list[Event]
     """Every change to the marks and the rules, or those for one student, the newest first."""
     events, values = hosted.store.decisions.events(), dict[MarkKey, str]()
     for change in hosted.store.mark_history():
-        key, value = change.key, cell_text(change.value)
+        key, value = change.key, field_text(change.value)
         field = key.field.replace("_", " ").capitalize()
         what = f"{field} for {key.question}" if key.question else field.replace("Points", "Total")
         text = change_in_words(what, values.get(key, ""), value)

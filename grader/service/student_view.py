@@ -17,7 +17,7 @@ from grader.service.hosted import HostedAssignment
 _SET_ASIDE = {
     "empty": "This notebook is empty. Did you save it?",
     "handout": "This is the handout, with nothing changed. Did you save your work?",
-    "other": "This does not look like a notebook for this assignment. Is it another one's?",
+    "other": "This does not look like a notebook for this assignment. Is it the right file?",
     "unanswered": "This notebook has no answer to any of the coding exercises.",
 }
 
@@ -89,23 +89,20 @@ class StudentView:
         """Whether a graded attempt counts, and why, in words."""
         counting, counts = self.counting, self.counts(attempt)
         assert attempt.result is not None
-        assert counting is not None
+        cause = _SET_ASIDE.get(attempt.result.contents, "This file cannot be read as a notebook.")
         if counts is None:
             return "Your best attempt counts. You learn which it is when the marks are published."
         if counts and (self.chosen or not attempt.is_set_aside):
-            reason = "it was chosen" if self.chosen else f"it is the {self.hosted.rules.counts} one"
-            return f"This attempt counts, as {reason}."
-        instead = f"Attempt {counting.number} counts."
-        if self.counts(counting) is None:
-            instead = "Your best attempt counts."
-        if not attempt.is_set_aside:
-            return f"This attempt does not count. {instead}"
-        cause = _SET_ASIDE.get(attempt.result.contents, "This file cannot be read as a notebook.")
-        if not counts:
-            return f"{cause} It does not count, used no attempt and replaced nothing. {instead}"
-        if attempt.may_be_work:
+            return f"This attempt {'was chosen to count' if self.chosen else 'counts'}."
+        if counting is None or not counting.may_be_work:
+            return f"{cause} It used no attempt, and no work has been handed in yet."
+        if counts:
             return f"{cause} It used no attempt, and counts until something with answers comes."
-        return f"{cause} It used no attempt, and no work has been handed in."
+        instead = f"Attempt {counting.number}" if self.counts(counting) else "Your best attempt"
+        if attempt.is_set_aside:
+            cost = "It does not count, used no attempt and replaced nothing."
+            return f"{cause} {cost} {instead} counts."
+        return f"This attempt does not count. {instead} counts."
 
     def may_restore(self, attempt: Attempt) -> bool:
         """Whether the student can go back to a graded attempt that does not count."""

@@ -44,9 +44,11 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def context():
     with chromium() as browser:
-        yield browser
+        context = browser.new_context()
+        context.set_default_timeout(60_000)
+        yield context
 
 
 class Tab:
@@ -89,26 +91,22 @@ class Tab:
 
 
 @pytest.fixture
-def tab(served, browser):
+def tab(served, context):
     """Opens a tab on somebody's link: a student's on a phone, the instructor's on a desktop."""
-    context, errors = browser.new_context(), []
-    context.set_default_timeout(60_000)
+    spare, errors = list(context.pages), []  # a new tab costs a new process
 
     def open_tab(who, path="", viewport=None):
-        page = context.new_page()
+        page = spare.pop() if spare else context.new_page()
         page.set_viewport_size(viewport or (DESKTOP if who == "instructor" else PHONE))
         page.on("pageerror", lambda error: errors.append(error))
         return Tab(page, served.link(who)).go(path)
 
     yield open_tab
-    context.close()
     assert errors == []
 
 
-def exported(tab, assignment):
-    teacher = tab("instructor", f"/{assignment}")
-    teacher.page.get_by_text("Export grades").click()
-    data = teacher.press("Export").page.get_attribute("a[download]", "href").partition(",")[2]
+def exported(served, assignment):
+    data = re.search(r'base64,(.*?)"', served.post(f"/{assignment}/export").text)[1]
     table = csv.DictReader(io.StringIO(base64.b64decode(data).decode("utf-8-sig")))
     return {row["student"]: row for row in table}
 
@@ -133,7 +131,7 @@ def set_deadline(served, assignment, due, more=""):
 
 def test_a_wrong_upload_is_told_so_and_costs_nothing(served, tab):
     served.rules("limited", max_attempts=2)
-    ada = tab("ada").hand_in("limited", RIGHT)
+    ada = tab("ada", "/limited").hand_in("limited", RIGHT)
     opened = handout(served, "limited")
     opened["cells"] += notebook("")["cells"]
     for work, cause in [
@@ -148,7 +146,11 @@ def test_a_wrong_upload_is_told_so_and_costs_nothing(served, tab):
     home = ada.go("/limited").text()
     assert "1 attempt left" in home
     assert (home.count("set aside"), "Attempt 1 counts" in home) == (4, True)
-    assert exported(tab, "limited")["ada"]["final_score"] == "8"
+    assert "no work has been handed in" in tab("eli", "/limited").hand_in("limited", opened).text(
+        "#verdict"
+    )
+    table = exported(served, "limited")
+    assert [table[who]["final_score"] for who in ("ada", "eli")] == ["8", ""]
     assert ada.go("/limited/attempts/2").page.get_by_role("button", name="Count").count() == 1
 
 
@@ -156,20 +158,20 @@ def test_work_that_no_check_can_see_is_neither_refused_nor_lost(served, tab):
     served.rules("limited", max_attempts=2)
     prose = handout(served, "limited")
     prose["cells"] += notebook(Markdown("Transpose it, and it is the same."))["cells"]
-    ben = tab("ben").hand_in("limited", prose)
+    ben = tab("ben", "/limited").hand_in("limited", prose)
     assert "counts until something with answers comes" in ben.text("#verdict")
     assert "Attempt 1 counts" in ben.hand_in("limited", OTHER_WEEK).text("#verdict")
     marking = tab("instructor", "/limited/mark/why/ben")
     assert "Transpose it, and it is the same." in marking.text()
     marking.press("Save and go on", points="2")
-    assert exported(tab, "limited")["ben"]["final_score"] == "2"
+    assert exported(served, "limited")["ben"]["final_score"] == "2"
     assert "The last upload was set aside" in marking.go("/limited/students/ben").text()
-    assert "This attempt counts" in ben.press("Count this one instead").text("#verdict")
+    assert "was chosen to count" in ben.press("Count this one instead").text("#verdict")
     assert "1 attempt left" in ben.go("/limited").text()
     misnamed = served.hand_in("cleo", "limited", notebook(NUMPY, DOUBLE.replace("double", "dbl")))
     assert misnamed["status"] == "graded"
     served.hand_in("cleo", "limited", notebook(NUMPY, DOUBLE))  # a start, and next week's too
-    assert exported(tab, "limited")["cleo"]["final_score"] == "5"
+    assert exported(served, "limited")["cleo"]["final_score"] == "5"
 
 
 def test_replaced_work_is_restored_by_the_instructor_or_the_student(served, tab):
@@ -177,13 +179,13 @@ def test_replaced_work_is_restored_by_the_instructor_or_the_student(served, tab)
         served.hand_in("dev", "hw", work)
     teacher = tab("instructor", "/hw/students/dev").press("Make attempt 1 count")
     assert "8 / 10" in teacher.text("#final")
-    assert exported(tab, "hw")["dev"]["final_score"] == "8"
+    assert exported(served, "hw")["dev"]["final_score"] == "8"
     dev = tab("dev", "/hw")
     assert "Attempt 1 was chosen to count" in dev.text()
     assert "3 / 10" in teacher.press("Go by the rules again").text("#final")
     dev.go("/hw/attempts/1").press("Hand this one in again").page.wait_for_selector("#verdict")
     assert ("Attempt 3" in dev.text(), dev.text(".total")) == (True, "5 / 5")
-    assert exported(tab, "hw")["dev"]["final_score"] == "8"
+    assert exported(served, "hw")["dev"]["final_score"] == "8"
 
 
 def test_two_tabs_on_one_student_save_only_their_own_changes(served, tab):
@@ -191,14 +193,14 @@ def test_two_tabs_on_one_student_save_only_their_own_changes(served, tab):
     first, second, third = (tab("instructor", "/hw/students/eli") for _ in range(3))
     first.press("Save", points="7.125", extension="2099-01-01 12:00Z")
     second.press("Save", comment="Line one\nLine two")
-    expected = ["7.1250", "2099-01-01 12:00Z", "Line one\nLine two"]
+    expected = ["7.125", "2099-01-01 12:00Z", "Line one\nLine two"]
     assert second.values("points", "extension", "comment") == expected
     clash = third.press("Save", points="9").text()
-    assert "changed to “7.1250” after you opened the page. You gave “9”" in clash
+    assert "“7.125” was saved after you opened the page. You gave “9”" in clash
     assert first.go("/hw/students/eli").values("points", "extension", "comment") == expected
     assert third.press("Save mine").values("points", "extension", "comment") == ["9", *expected[1:]]
     third.page.get_by_text("History").click()
-    assert re.search("Total: 7.1250 → 9 .* instructor .*Total: none → 7", third.text("#history"))
+    assert re.search("Total: 7.125 → 9 .* instructor .*Total: none → 7", third.text("#history"))
 
 
 def test_two_tabs_on_one_answer_keep_each_others_marks(served, tab):
@@ -207,7 +209,7 @@ def test_two_tabs_on_one_answer_keep_each_others_marks(served, tab):
     first.press("Save and go on", points="1.5")
     second.press("Save and go on", comment="Say why.")
     third.press("Save and go on", comment="Good.")
-    assert "changed to “Say why.”" in third.text()
+    assert "“Say why.” was saved" in third.text()
     third.page.get_by_text("Leave it as it is").click()
     assert "Marking why" in third.text()
     assert third.values("points", "comment") == ["1.5", "Say why."]
@@ -219,7 +221,7 @@ def test_an_older_tab_does_not_reopen_a_published_assignment(tab):
     third.page.select_option("[name=stage]", "closed")
     first.press("Save", stage="published")
     assert second.press("Save").values("stage", "max_attempts") == ["published", "3"]
-    assert "Stage: this was changed to “published”" in third.press("Save").text()
+    assert "Stage: “published” was saved" in third.press("Save").text()
     history = first.go("/ruled/history").text()
     assert re.search("Attempts allowed: none → 3 .*Stage: open → published", history)
     assert "closed" not in history
@@ -229,10 +231,10 @@ def test_a_total_without_an_upload_counts_everywhere(served, tab):
     tab("instructor", "/ruled/students/gus").press("Save", points="6", comment="On paper.")
     served.rules("ruled", stage="published")
     assert re.search("6 / 10 Comment On paper", tab("gus", "/ruled").text())
-    assert "as nothing was handed in" in tab("hal", "/ruled").text()
+    assert "as no work was handed in" in tab("hal", "/ruled").text()
     teacher = tab("instructor", "/ruled")
     assert "Gus Example gus total set 0 6 / 10" in teacher.text("#students")
-    table = exported(tab, "ruled")
+    table = exported(served, "ruled")
     assert list(table) == STUDENTS.split()
     assert [table[who]["final_score"] for who in ("gus", "hal")] == ["6", ""]
     book = "Student,ID,SIS Login ID,ruled (7)\nPoints Possible,,,20\nGus,1,gus,\nHal,2,hal,\n"
@@ -308,16 +310,15 @@ def test_work_in_the_grace_period_or_the_deadlines_minute_is_on_time(served, tab
     ned = tab("ned", "/timed")
     assert "With the grace period, work is on time until" in ned.text()
     assert "has passed" not in ned.text()
-    ned.page.clock.install()
-    ned.go("/timed")
+    other = tab("ned", "/timed")
     receipt = served.hand_in("ned", "timed", RIGHT)["lateness"]
     minute = datetime.fromisoformat(receipt["submitted"]).replace(second=0)
     set_deadline(served, "timed", minute, ", penalty: 50%")
-    assert "Late" not in tab("ned", "/timed/attempts/1").text()
+    assert "Late" not in other.go("/timed/attempts/1").text()
 
     set_deadline(served, "timed", minute - timedelta(minutes=1), ", penalty: 50%")
-    assert "Late by 1 day" in tab("ned", "/timed/attempts/1").text()
-    ned.page.clock.fast_forward("01:00:00")  # the page that was left open
+    assert "Late by 1 day" in other.go("/timed/attempts/1").text()
+    ned.page.evaluate("Date.now = (now => () => now() + 3600e3)(Date.now)")  # it was left open
     ned.page.get_by_text("costs 5 of the 10 points").wait_for()
 
 
@@ -340,7 +341,7 @@ def test_the_class_page_shows_who_is_missing_and_stays_live_with_a_fold_open(ser
 def test_messages_speak_of_the_page_and_keep_what_was_typed(served, tab):
     teacher = tab("instructor", "/hw/students/ben")
     assert "A total of 120 is more than the 10 points" in teacher.press("Save", points="120").text()
-    assert exported(tab, "hw")["ben"]["final_score"] == ""
+    assert exported(served, "hw")["ben"]["final_score"] == ""
     assert "12 / 10" in teacher.press("Save it", points="12").press("Save it").text("#final")
     refusal = teacher.press("Save", extension="soon", comment="Ill.\nHas a note.").text()
     assert ("not a date" in refusal, "marks.csv" in refusal) == (True, False)
@@ -387,11 +388,11 @@ def test_edits_of_the_assignment_are_shown_and_stop_nothing(served, tab):
     teacher.page.get_by_text("Regrade", exact=True).click()
     teacher.press("Regrade everyone").page.get_by_text("The last regrade moved").wait_for()
     moves = teacher.text("#regraded")
-    assert re.search("2 scores .*ada 10 / 9 → 8 / 9 Ben Example ben 3 / 9 → 5 / 9$", moves)
-    assert "2 is more than the 1 points of why" in teacher.text()
+    assert re.search("2 scores .*ada 10 / 10 → 8 / 9 Ben Example ben 3 / 10 → 5 / 9$", moves)
+    assert "2 is more than the 1 point of why" in teacher.text()
     assert "has no effect, as the deadline changed" in teacher.text()
     assert f"{later:%b %Y, %H:%M} (Asia/Shanghai). Your last" in tab("ada", "/edited").text()
-    assert exported(tab, "edited")["ada"]["final_score"] == "8"
+    assert exported(served, "edited")["ada"]["final_score"] == "8"
 
     edit(served, "edited/checks.py", 'Written("why"', 'Written("how"')
     edit(served, "edited/assignment.yaml", "deadline", "deadlin")
@@ -404,10 +405,11 @@ def test_edits_of_the_assignment_are_shown_and_stop_nothing(served, tab):
     teacher = tab("instructor", "/next")
     assert re.search("Grading is paused.*nothing", teacher.text())
     assert re.search("Grading is paused.*deadlin", teacher.go("/edited").text())
-    assert exported(tab, "edited")["ada"]["final_score"] == "8"
+    assert exported(served, "edited")["ada"]["final_score"] == "8"
     edit(served, "edited/assignment.yaml", "deadlin", "deadline")
     served.post("/edited/regrade", student="quin")
     wait_until(lambda: served.progress("ben", "edited", 2)["report"])
     assert "why is no longer a question" in teacher.go("/edited").text()
-    assert exported(tab, "edited")["ada"]["final_score"] == "6"
+    assert "ada 8 / 9 → 6 / 9" in teacher.text("#regraded")
+    assert exported(served, "edited")["ada"]["final_score"] == "6"
     assert "no longer a question" not in teacher.press("Remove").text()

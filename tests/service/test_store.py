@@ -23,7 +23,7 @@ def served(tmp_path_factory):
 
 
 def test_a_mark_that_no_longer_fits_is_shown_and_can_be_mended_in_the_browser(served):
-    assert "more than the 1 points of why" in served.get("instructor", "/hw").text
+    assert "more than the 1 point of why" in served.get("instructor", "/hw").text
     assert served.post("/hw/mark/why/ada", points="1").status == 303
     assert served.post("/hw/mark/why/ben", points="").status == 303
     assert "more than the" not in served.get("instructor", "/hw").text
