@@ -5,7 +5,7 @@ from grader.cli import options
 
 @click.command("verify")
 @click.argument("assignment")
-@click.option("--only", metavar="ID", multiple=True, help="Audit just this exercise.")
+@click.option("--only", metavar="ID", multiple=True, help="Audit just this question.")
 @options.seed
 @click.option(
     "--seeds",
@@ -22,7 +22,9 @@ def command(
     """Audit ASSIGNMENT: right answers must pass, and wrong ones fail.
 
     It grades the solution, the untouched handout, answers that ignore or return their input, and
-    copies of the solution with one small mistake each. The exit status is 1 if it finds a weakness.
+    copies of the solution with one small mistake each. For an nbgrader folder or an Otter master
+    notebook, it shows the mistakes that its tests let through. The exit status is 1 if it finds a
+    weakness.
     """
     from grader.sandbox.launcher import Launcher
 

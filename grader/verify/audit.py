@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import closing
 from functools import cache, partial
 from itertools import chain
-from random import Random
 
 from grader.assignment.checks import ComparisonCheck
 from grader.errors import UsageError
@@ -17,7 +16,9 @@ from grader.verify.equivalence import ANYTHING, ReferenceOutputs, declared
 from grader.verify.findings import Audit, Finding, Stage, listed
 from grader.verify.handout import try_handout
 from grader.verify.harness import Harness, Outcome
-from grader.verify.mutants import mutants
+from grader.verify.imported import audit_answer, audit_notebook, audited_answers
+from grader.verify.mutants import mutants, sampled
+from grader.verify.solved import SolvedNotebook
 from grader.verify.source import Source
 from grader.verify.trivial_answers import breakdowns, try_trivial_answers
 from grader.workers.job import Job
@@ -34,16 +35,25 @@ def audit(job: Job, judge: Judge, seeds: int, workers: int) -> Audit:
     The solution is graded on `seeds` seeds, from the job's upwards, and all else on the first.
     """
     assignment = judge.assignment
-    if assignment.solution is None:
+    if assignment.file and not assignment.has_solution:
+        raise UsageError(
+            f"{assignment.file} holds tests, but no solution to verify them with. Give the master"
+            " notebook that it was made from."
+        )
+    if not assignment.has_solution:
         raise UsageError(
             f"{assignment.folder} has no solution to verify the checks with. Add solution.py or"
             " solution.ipynb. If this is a release, verify the folder that it was made from."
         )
-    tasks = [partial(_audit_notebooks, job)]
+    tasks = [] if assignment.imported else [partial(_audit_notebooks, job)]
+    for index, notebook in enumerate(_solved(judge)):
+        tasks.append(partial(_audit_master, job, index))
+        answers = range(len(list(audited_answers(judge, notebook))))
+        tasks += [partial(_audit_answer, job, index, position) for position in answers]
     tasks += [partial(_audit_exercise, job, exercise.id, seeds) for exercise in judge.exercises]
     with closing(run_tasks(enumerate(tasks), partial(worker_with, job, judge), workers)) as ended:
         parts = {position: outcome.result() for position, outcome in ended}
-    whole = Audit(solution=Stage(seeds))
+    whole = Audit(solution=Stage(seeds if judge.exercises else 0))
     for position in sorted(parts):
         whole.add(parts[position])
     return whole
@@ -52,6 +62,28 @@ def audit(job: Job, judge: Judge, seeds: int, workers: int) -> Audit:
 @cache
 def _source(job: Job) -> Source:
     return Source(judge_for(job).assignment)
+
+
+@cache
+def _solved(judge: Judge) -> list[SolvedNotebook]:
+    """The nbgrader or Otter notebooks in which the judge's questions are answered."""
+    assignment = judge.assignment
+    if not assignment.imported:
+        return []
+    homes = {assignment.home_of(question).file for question in judge.questions}
+    masters = judge.imported_run.imported.masters
+    return [SolvedNotebook(assignment, m) for m in masters if m.solution and m.file in homes]
+
+
+def _audit_master(job: Job, index: int) -> Audit:
+    judge = judge_for(job)
+    return audit_notebook(judge, _solved(judge)[index])
+
+
+def _audit_answer(job: Job, index: int, position: int) -> Audit:
+    judge = judge_for(job)
+    notebook = _solved(judge)[index]
+    return audit_answer(judge, notebook, list(audited_answers(judge, notebook))[position])
 
 
 def _audit_notebooks(job: Job) -> Audit:
@@ -71,7 +103,7 @@ def _run_solution(judge: Judge, source: Source) -> Stage:
 def _audit_exercise(job: Job, name: str, seeds: int) -> Audit:
     judge, source = judge_for(job), _source(job)
     (exercise,) = (exercise for exercise in judge.exercises if exercise.id == name)
-    free = declared(source, exercise.name)
+    free = declared(source.defining(exercise.name))
     with Harness(judge, source, exercise) as harness:
         later = range(judge.seed + 1, judge.seed + seeds)
         solution = _losses(
@@ -109,7 +141,7 @@ def _try_mutants(harness: Harness, reference: ReferenceOutputs, free: set[str], 
     name = harness.exercise.id
     names = harness.exercise.names
     every = list({m.edit: m for each in names for m in mutants(harness.source, each)}.values())
-    chosen = sorted(Random(seed).sample(range(len(every)), min(len(every), MAX_MUTANTS)))
+    chosen = sampled(every, MAX_MUTANTS, seed)
     findings = []
     if len(chosen) < len(every):
         text = f"Only {len(chosen)} of its {len(every)} mutants were tried. --seed picks others."
@@ -119,7 +151,7 @@ def _try_mutants(harness: Harness, reference: ReferenceOutputs, free: set[str], 
         findings.append(Finding("warning", name, text))
     uncaught = []
     differences: set[str] = set()
-    for mutant in (every[k] for k in chosen):
+    for mutant in chosen:
         outcome = harness.mutated(mutant)
         findings += breakdowns(outcome)
         if not outcome.is_full:

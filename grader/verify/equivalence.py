@@ -16,17 +16,17 @@ from grader.values.compare import Expected, assert_matches
 from grader.values.noise import arrays_in
 from grader.values.shapes import Mismatch, norm
 from grader.values.tolerance import Noise, finite_sizes, looks_like_noise
-from grader.verify.source import Source
+from grader.verify.source import Statement
 
 ANYTHING = "anything"
 _WORDS = ["sign", "scale", "order", "basis", ANYTHING]
 MARKER = re.compile(r"#\s*verify:(?:\s*free\b)?([^#\n]*)", re.IGNORECASE)
 
 
-def declared(source: Source, name: str) -> set[str]:
-    """The freedoms that a `# verify: free sign, scale` comment declares for `name`."""
+def declared(statements: Sequence[Statement]) -> set[str]:
+    """The freedoms that a `# verify: free sign, scale` comment in `statements` declares."""
     free = set()
-    for statement in source.defining(name):
+    for statement in statements:
         for marker in MARKER.finditer(statement.text):
             for word in re.findall(r"\b(?!and\b)\w+", marker[1].lower()) or [""]:
                 if word not in _WORDS:
@@ -47,7 +47,7 @@ class ReferenceOutputs:
         self._tolerance = tolerance
         self._typical: dict[int, float] = {}
         """The size of the solution's results, by position in a tuple. Far less is noise."""
-        for value in map(_value, replies):
+        for value in map(value_of, replies):
             for position, part in enumerate(value if isinstance(value, tuple) else [value]):
                 sizes = [float(finite_sizes(array).max(initial=0)) for array in arrays_in(part)]
                 size = min(filter(None, sizes), default=0.0)
@@ -58,14 +58,14 @@ class ReferenceOutputs:
         if ANYTHING in free:
             return True
         return len(replies) == len(self._replies) and all(
-            ours == theirs or self._is_close(_value(theirs), _value(ours), free)
+            ours == theirs or self._is_close(value_of(theirs), value_of(ours), free)
             for ours, theirs in zip(self._replies, replies, strict=True)
         )
 
     def difference(self, replies: Sequence[m.Reply]) -> tuple[str, ...]:
         """The fewest freedoms under which `replies` would agree with the solution's."""
         guesses = [free for k in (1, 2, 3) for free in combinations(_WORDS[:3], k)]
-        if any(_is_tall(_value(reply)) for reply in self._replies):
+        if any(_is_tall(value_of(reply)) for reply in self._replies):
             guesses.append(("basis",))  # any invertible matrix is a basis of the whole space
         return next((free for free in guesses if self.agrees(replies, free)), (ANYTHING,))
 
@@ -100,7 +100,8 @@ def _likely_noise(array: NDArray[Any], typical: float) -> Noise:
     return Noise(np.where(is_noise, sizes, 0), typical)
 
 
-def _value(reply: m.Reply) -> Any:
+def value_of(reply: m.Reply) -> Any:
+    """The value in `reply`, with a text in place of an exception or an object."""
     if isinstance(reply, m.Raised):
         return f"<raised {reply.kinds[0]}>"
     return unpack(reply.value, lambda ref, type_name: f"<{type_name}>")

@@ -11,6 +11,8 @@ class Edit:
     place: str
     old: str
     new: str
+    effect: str = ""
+    """A result that the change makes wrong, where one is known."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Stage:
     findings: list[Finding] = field(default_factory=list)
     skipped: str | None = None
     """The reason why the stage could not be run."""
+    left_out: int = 0
+    """The number of mutants beyond the budget."""
 
     @property
     def weaknesses(self) -> list[Finding]:
@@ -58,6 +62,7 @@ class Audit:
     def add(self, part: "Audit") -> None:
         for stage, more in zip(self.stages, part.stages, strict=True):
             stage.tried += more.tried
+            stage.left_out += more.left_out
             stage.findings += more.findings
             stage.skipped = stage.skipped or more.skipped
 

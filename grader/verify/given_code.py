@@ -15,6 +15,10 @@ from grader.report.model import RaisedError, Report
 from grader.sandbox.program import SETUP_CELL
 from grader.verify.findings import Finding
 
+_REMEDY = (
+    "Correct it. If they have the handout already, mend it in a file that `setup:` names in"
+    " assignment.yaml."
+)
 _FROM_A_BLANK = re.compile(
     r"(?s)(?:NotImplemented|Assertion|Name|UnboundLocal|Syntax|Indentation)Error\b"
     r"|.*\b(?:NoneType|None|[Ee]llipsis)\b"
@@ -37,12 +41,30 @@ def broken_given_lines(judge: Judge, cells: Sequence[Cell], report: Report) -> l
         Finding(
             "weakness",
             "the handout",
-            f"A line that students are given raises {error.rstrip('.')}. Correct it. If they have"
-            " the handout already, mend it in a file that `setup:` names in assignment.yaml.",
+            f"A line that students are given raises {error.rstrip('.')}. {_REMEDY}",
             detail=tuple(dict.fromkeys(sources)),
         )
         for error, sources in lines.items()
     ]
+
+
+def broken_beside_solution(file: str, solved: Report) -> Iterator[Finding]:
+    """A finding for each given line that raised in the solution, whose grading gave `solved`.
+
+    A lesson may show an error on purpose, so only a library's change is a weakness.
+    """
+    lines: dict[str, list[str]] = {}
+    for error in solved.errors:
+        if error.given:
+            lines.setdefault(error.error.split("\n")[0].rstrip("."), []).append(error.line)
+    for message, sources in lines.items():
+        text = f"A line that students are given raises {message}, even in the solution."
+        if re.match(
+            r"(?:Import|ModuleNotFound)Error|AttributeError: (?:module|.* removed)", message
+        ):
+            yield Finding("weakness", file, f"{text} {_REMEDY}", detail=tuple(sources))
+        else:
+            yield Finding("warning", file, text, detail=tuple(sources))
 
 
 class _Handout:

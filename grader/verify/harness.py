@@ -32,7 +32,7 @@ STUBS = "_grade_stubs"
 _PATIENCE = 5
 """A variant is stopped once it has taken this many times as long as the solution."""
 _LEAST_SECONDS = 0.3
-_NO_LIMIT = 86_400
+NO_LIMIT = 86_400
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,11 @@ class Harness(ExitStack):
     def __init__(self, judge: Judge, source: Source, exercise: Exercise) -> None:
         super().__init__()
         self.exercise = copy.copy(exercise)
+        self.exercise.checks = [*exercise.case_checks]  # a peer's tests run among the cells
         self.exercise.builds_on = ()  # follow-through would hide a fault
         self.source = source
         self._judge = judge
-        self._limits = replace(judge.assignment.settings.limits, submission_seconds=_NO_LIMIT)
+        self._limits = replace(judge.assignment.settings.limits, submission_seconds=NO_LIMIT)
         self._labels = map(str, itertools.count())
         self._solution = self.enter_context(Solution(judge.assignment, lambda: judge.runner))
         self.plan = judge.plans.get(self.exercise, self._solution)
@@ -73,10 +74,10 @@ class Harness(ExitStack):
         program = judge.assignment.program(source.cells, source.files | stubs)
         began = time.monotonic()
         self._session = self.enter_context(judge.runner.open(program, self._limits))
-        self._cell_seconds = min(_patience(began), self._limits.cell_seconds)
+        self._cell_seconds = min(patience(began), self._limits.cell_seconds)
         began = time.monotonic()
         self.reference = self._score(self._session, source.cells, judge.plans)
-        self._seconds = min(_patience(began), self._limits.exercise_seconds)
+        self._seconds = min(patience(began), self._limits.exercise_seconds)
 
     def on_seed(self, seed: int) -> Outcome:
         """The outcome of the solution itself, on the cases of another seed."""
@@ -127,5 +128,6 @@ class Harness(ExitStack):
         return Outcome(scorer.score(self.exercise), scorer.verdicts)
 
 
-def _patience(began: float) -> float:
+def patience(began: float) -> float:
+    """The seconds that a variant gets for what the solution has done since `began`."""
     return max(_PATIENCE * (time.monotonic() - began), _LEAST_SECONDS)

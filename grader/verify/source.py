@@ -2,12 +2,14 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from grader.assignment.load import Assignment
+from grader.formats.model import Master
 from grader.notebook.names import changed_names
+from grader.notebook.read import read_cells
 from grader.notebook.syntax import DEFINITIONS, parse_cell
 
 IMPORTS = (ast.Import, ast.ImportFrom)
@@ -22,10 +24,12 @@ class Unit:
     cell: int | None = None
     """The cell's index in the solution, or None for a module."""
     lines_before: int = 0
+    number: int | None = None
+    """The cell's number in its file, if that is a notebook."""
 
     def place(self, line: int) -> str:
-        if self.cell is not None and self.file.endswith(".ipynb"):
-            return f"{self.file}, cell {self.cell + 1}, line {line}"
+        if self.number is not None:
+            return f"{self.file}, cell {self.number}, line {line}"
         return f"{self.file}:{self.lines_before + line}"
 
 
@@ -62,17 +66,10 @@ class Statement:
 
 class Source:
     def __init__(self, assignment: Assignment) -> None:
-        assert assignment.solution is not None
         self.cells = assignment.solution_cells()
         self.files = assignment.solution_files()
-        self._exercises = set(assignment.names)
-        whole, start = assignment.solution.read_text("utf-8", "replace"), 0
-        own: list[Statement] = []
-        for index, cell in enumerate(self.cells):
-            start = max(whole.find(cell.source, start), start)
-            if cell.kind == "code":
-                before = whole.count("\n", 0, start)
-                own += _statements(Unit(assignment.solution.name, cell.source, index, before))
+        self._exercises = {name for exercise in assignment.exercises for name in exercise.names}
+        own = [s for unit in _solution_units(assignment) for s in statements_of(unit)]
         self.statements = [*self._imported(own), *own]
 
     def defining(self, name: str) -> list[Statement]:
@@ -112,11 +109,46 @@ class Source:
             for name in _modules(statement):
                 if file := modules.pop(name, None):
                     text = self.files[file].decode("utf-8-sig", "replace").replace("\r\n", "\n")
-                    found += _statements(Unit(file, text))
+                    found += statements_of(Unit(file, text))
         return found[len(own) :]
 
 
-def _statements(unit: Unit) -> list[Statement]:
+def units_of(assignment: Assignment, master: Master) -> dict[int, Unit]:
+    """The code cells of a master's solution, by their numbers in it.
+
+    The author's file also has cells of tests and settings, and a finding counts those too.
+    """
+    assert master.solution is not None
+    saved = read_cells(master.file, (assignment.folder / master.file).read_bytes())
+    units, start = {}, 0
+    for index, cell in enumerate(master.solution.cells):
+        alike = (k for k in range(start, len(saved)) if saved[k] == cell)
+        by_id = (k for k in range(start, len(saved)) if cell.id and saved[k].id == cell.id)
+        if cell.kind == "code":
+            start = next(by_id, next(alike, start))
+            units[index + 1] = Unit(master.file, cell.source, index, number=start + 1)
+    return units
+
+
+def _solution_units(assignment: Assignment) -> Iterator[Unit]:
+    """The code cells among `assignment.solution_cells()`."""
+    if (file := assignment.solution) is None:
+        homes, before = {assignment.home_of(e).file for e in assignment.exercises}, 0
+        for master in assignment.masters:
+            if master.solution and master.file in homes:
+                for place, unit in units_of(assignment, master).items():
+                    yield replace(unit, cell=before + place - 1)
+                before += len(master.solution.cells)
+        return
+    whole, start = file.read_text("utf-8", "replace"), 0
+    for index, cell in enumerate(assignment.solution_cells()):
+        start = max(whole.find(cell.source, start), start)
+        if cell.kind == "code":
+            number = index + 1 if file.suffix == ".ipynb" else None
+            yield Unit(file.name, cell.source, index, whole.count("\n", 0, start), number)
+
+
+def statements_of(unit: Unit) -> list[Statement]:
     tree = parse_cell(unit.text)
     return [Statement(unit, node) for node in tree.body] if tree else []
 

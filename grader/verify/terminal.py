@@ -1,5 +1,7 @@
 """An audit as text: what to act on, the harmless survivors, and a line for each question."""
 
+import math
+import re
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,6 +14,8 @@ from grader.verify.equivalence import MARKER
 from grader.verify.findings import Audit, Edit, Finding, Stage
 
 _GOOD, _BAD, _WARN = style("✓", fg="green"), style("✗", fg="red"), style("!", fg="yellow")
+_MARKERS = re.compile(rf"{MARKER.pattern}|#+\s*SOLUTION( NO PROMPT)?", MARKER.flags)
+_MAX_DIFFS = 8
 _HARMLESS = {
     "same": "Mutants that returned what the solution returns on every case (no weakness):",
     "free": "Mutants that differ only in what the solution marks as free (no weakness):",
@@ -44,7 +48,11 @@ def _finding(mark: str, alike: list[Finding]) -> Iterator[str]:
     lines = textwrap.wrap("`".join(pieces), WIDTH - 2, break_long_words=False)
     yield f"{mark} " + "\n  ".join(lines).replace("\0", " ")
     yield from (f"    {line}" for line in first.detail)
-    yield from _diffs(alike, "    ")
+    # An even spread, as a table of numbers that no test reads gives dozens of like mutants.
+    shown = alike[:: math.ceil(len(alike) / _MAX_DIFFS)]
+    yield from _diffs(shown, "    ")
+    if more := sum(finding.edit is not None for finding in alike if finding not in shown):
+        yield f"    and {more} more"
 
 
 def _diffs(findings: Iterable[Finding], indent: str) -> Iterator[str]:
@@ -57,9 +65,16 @@ def _diffs(findings: Iterable[Finding], indent: str) -> Iterator[str]:
             subjects[edit.place, edit.old][finding.subject] = None
     for (place, old), edits in by_place.items():
         yield indent + style(f"{place} ({', '.join(subjects[place, old])})", dim=True)
-        for sign, colour, code in [("-", "red", old), *(("+", "green", e.new) for e in edits)]:
-            for line in textwrap.dedent(MARKER.sub("", code)).split("\n"):
-                yield indent + style(f"{sign} {line}".rstrip(), fg=colour)
+        yield from (indent + style(line, fg="red") for line in _marked("-", old))
+        for edit in edits:
+            yield from (indent + style(line, fg="green") for line in _marked("+", edit.new))
+            if edit.effect:
+                yield f"{indent}    {edit.effect}"
+
+
+def _marked(sign: str, code: str) -> list[str]:
+    lines = textwrap.dedent(_MARKERS.sub("", code)).split("\n")
+    return [f"{sign} {line}".rstrip() for line in lines]
 
 
 def _summary(audit: Audit) -> Iterator[str]:
@@ -68,25 +83,27 @@ def _summary(audit: Audit) -> Iterator[str]:
     )
     tried = audit.mutants.tried
     fates = {"same": "the same", "free": "right in another way", "weakness": "not caught"}
+    fates["warning"] = "in doubt"
     survivors = "".join(f", {kinds[kind]} {fate}" for kind, fate in fates.items() if kinds[kind])
     mutants = f"{tried - kinds.total()} of {tried} caught{survivors}"
-    seeds = plural(audit.solution.tried, "seed")
-    yield _line("solution", audit.solution, f"full marks on {seeds}", "loses points")
+    if left_out := audit.mutants.left_out:
+        mutants += f"; {left_out} more were not tried, and --seed picks others"
+    seeds = f" on {plural(audit.solution.tried, 'seed')}" if audit.solution.tried else ""
+    yield _line("solution", audit.solution, f"full marks{seeds}", "loses points")
     yield _line("handout", audit.handout, "earns nothing", "is at fault")
-    yield _line(
-        "idle answers",
-        audit.trivial,
-        f"{audit.trivial.tried} tried, none rewarded",
-        "some earn points",
-    )
+    has_exercises = audit.solution.tried > 0  # a peer's tests have no cases, and so no seeds
+    if has_exercises:
+        none_rewarded = f"{audit.trivial.tried} tried, none rewarded"
+        yield _line("idle answers", audit.trivial, none_rewarded, "some earn points")
     yield _line("mutants", audit.mutants, mutants, mutants)
-    yield _line("cases", audit.cases, f"{plural(audit.cases.tried, 'check')} looked at", "")
+    if has_exercises:
+        yield _line("cases", audit.cases, f"{plural(audit.cases.tried, 'check')} looked at", "")
 
 
 def _line(title: str, stage: Stage, good: str, bad: str) -> str:
     if not stage.tried and stage.skipped:
         return f"{style('–', dim=True)} {title:13} skipped: {stage.skipped}"
-    warnings = sum(finding.kind == "warning" for finding in stage.findings)
+    warnings = len({(f.subject, f.text) for f in stage.findings if f.kind == "warning"})
     mark, text = (_BAD, bad) if stage.weaknesses else (_WARN if warnings else _GOOD, good)
     notes = [plural(warnings, "warning")] if warnings else []
     notes += [f"partly skipped: {stage.skipped}"] if stage.skipped else []
