@@ -29,7 +29,7 @@ from grader.report.model import Report
 from grader.submissions import from_upload
 from grader.submissions.files import RESULTS_MARK
 from grader.submissions.model import Submission
-from grader.submissions.names import is_clutter, suffix
+from grader.submissions.names import is_clutter, is_notebook, suffix
 
 _CODE = (".py", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 
@@ -169,9 +169,10 @@ class Results:
         )
 
     def code(self, student: str) -> dict[str, bytes]:
-        """The graded notebook, then the student's own modules and pictures, by path."""
+        """The graded notebooks, then the student's own modules and pictures, by path."""
         work = self.submission(self.attempt(student))
-        names = [work.notebook, *(name for name in work.files if suffix(name) in _CODE)]
+        parts = filter(is_notebook, work.files) if self.info.notebooks[1:] else ()
+        names = [work.notebook, *parts, *(name for name in work.files if suffix(name) in _CODE)]
         return {name: work.files[name] for name in names if name is not None}
 
     def notebook(self, student: str) -> bytes | None:

@@ -1,5 +1,6 @@
 """`grade run`: find the class, grade what is not graded yet, and bring the folder up to date."""
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
@@ -103,6 +104,7 @@ class Run:
             dropped=dropped,
             replaced=[id for id in sorted(named) if _was_replaced(results, before[id])],
             superseded=[entry.student for entry in entries if entry.stored],
+            namesakes=[] if self.same_id else _namesakes(entries),
             notices=notices,
         )
 
@@ -143,6 +145,14 @@ class Run:
         from grader.workers.cluster import Cluster  # Dask is optional, and slow to import
 
         return Cluster(self.cluster, launcher, assignment, files, self.confined, self.jobs)
+
+
+def _namesakes(entries: Sequence[Entry]) -> list[str]:
+    """The ids that came from several of the named paths, and were marked to keep them apart."""
+    sources = defaultdict(set)
+    for entry in entries:
+        sources[entry.student.rpartition("~")[0]].add(entry.source)
+    return [id for id, own in sources.items() if id and len(own) > 1]
 
 
 def _unless_superseded(results: Results, entry: Entry) -> Entry:

@@ -36,6 +36,8 @@ class Summary:
     """The students whose earlier work gave way to other work."""
     superseded: Sequence[str]
     """The students whose named work was passed over, as it had been replaced before."""
+    namesakes: Sequence[str]
+    """The ids that stand for several students, whom no gradebook will match."""
     notices: Sequence[str]
     """What edits of the marks file removed, or were not allowed to."""
 
@@ -158,6 +160,11 @@ class Summary:
         yield from (f"{what}: {some(ids, _SHOWN)}." for what, ids in set_aside.items() if ids)
         if any(set_aside.values()):
             yield f"Nothing is lost: `grade history {self.results.folder}` lists and restores it."
+        if self.namesakes:
+            yield (
+                f"In several places, and kept apart under marked ids: {some(self.namesakes)}."
+                " If each is one student, run again with --same-id latest --prune."
+            )
         modules = Counter(name for standing in self.standings for name in standing.missing_modules)
         if modules:
             names = [f"{name[:40]} ({count:,})" for name, count in modules.most_common()]

@@ -108,6 +108,12 @@ def test_a_repair_outlasts_its_download_and_is_regraded_with_it(root):
     assert Results(root / "results").report("3143").seed == 5
 
 
+def test_namesakes_in_two_sections_are_kept_apart_and_named(root):
+    write(root, {f"{name}.ipynb": b"" for name in ("a/li", "a/bo", "b/li", "b/cy")})
+    assert "marked ids: li. If each is one student" in run(root, "a", "b")
+    assert sum(student.startswith("li~") for student in finals(root)) == 2
+
+
 def test_a_file_that_is_changed_back_counts_again(root):
     for book in (HALF, FULL, HALF):
         write(root, {"3143.ipynb": book})
