@@ -8,12 +8,22 @@ from importlib import import_module
 TYPE_CHECKING = False  # type checkers take it as true, and importing `typing` takes 8 ms
 
 if TYPE_CHECKING:
+    from grader.assignment.effects import run
     from grader.assignment.exercise import Answer, Exercise, Written
     from grader.selfcheck.live import check, check_notebook
     from grader.values.compare import assert_close
     from grader.values.shapes import Array
 
-__all__ = ["Answer", "Array", "Exercise", "Written", "assert_close", "check", "check_notebook"]
+__all__ = [
+    "Answer",
+    "Array",
+    "Exercise",
+    "Written",
+    "assert_close",
+    "check",
+    "check_notebook",
+    "run",
+]
 
 _HOMES = {
     "Answer": "assignment.exercise",
@@ -23,6 +33,7 @@ _HOMES = {
     "assert_close": "values.compare",
     "check": "selfcheck.live",
     "check_notebook": "selfcheck.live",
+    "run": "assignment.effects",
 }
 
 if not TYPE_CHECKING:

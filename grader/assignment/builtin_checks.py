@@ -4,14 +4,16 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Protocol
 
+from grader.assignment.effects import Effects, assert_effects, is_changed, run
 from grader.assignment.signature import Signature
 from grader.protocol.messages import Raised
-from grader.values.codec import pack
 from grader.values.compare import assert_close
-from grader.values.shapes import Mismatch
+from grader.values.shapes import TOLERANCE, Mismatch
 from grader.values.standard import nearest_exception
 
 CheckFunction = Callable[..., Any]
+ANYTHING = object()
+"""The result of an example that states none."""
 
 
 class AnswerRaised(Exception):
@@ -49,10 +51,17 @@ def matches_solution(signature: Signature) -> CheckFunction:
     return matches_solution
 
 
-def example(signature: Signature, expected: object) -> CheckFunction:
+def example(signature: Signature, expected: object, effects: Effects) -> CheckFunction:
     def example(answer: Any, /, **case: Any) -> None:
         """It is right on the worked example."""
-        assert_close(_result(signature, answer, case), expected)
+        if effects:
+            done = run(answer, *case.values())
+            assert_effects(done, list(case), effects, TOLERANCE)
+            result = done.result
+        else:
+            result = _result(signature, answer, case)
+        if expected is not ANYTHING:
+            assert_close(result, expected)
 
     vars(example)["allows_nan"] = True
     return example
@@ -80,7 +89,7 @@ def keeps_input(signature: Signature) -> CheckFunction:
         """It does not change its arguments."""
         after = answer._arguments_after(*case.values())
         for (name, before), now in zip(case.items(), after, strict=True):
-            if not callable(before) and pack(before, lambda _: 0) != pack(now, lambda _: 0):
+            if is_changed(before, now):
                 raise Mismatch(
                     f"The call changed `{name}`. Work on a copy: `+=` and assigning to an element"
                     " change the caller's data.",

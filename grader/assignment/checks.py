@@ -3,8 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
+from grader.assignment.effects import Effects, Run, assert_effects
+from grader.assignment.idioms import looks_at_changes
+from grader.assignment.importer import syntax_of
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
 from grader.report.points import Points, total
@@ -62,6 +66,12 @@ class CaseCheck(Check, ABC):
         """Whether a declared result may hold NaN, since it is compared with a known value."""
         return self.needs_solution or getattr(self.function, "allows_nan", False)
 
+    @cached_property
+    def sees_changes(self) -> bool:
+        """Whether the answer's changes to its arguments are made to the check's values too."""
+        syntax = syntax_of(self.function)
+        return syntax is not None and looks_at_changes(syntax, len(self.signatures))
+
     @property
     def signatures(self) -> list[Signature]:
         return [self.signature, *self.others]
@@ -108,6 +118,21 @@ class ComparisonCheck(CaseCheck):
             # With no input to vary, the expected value is the whole solution.
             message = f"It is {kind_of(returned)}, and not what the solution gives."
             raise Mismatch(message, error.symptom) from None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SolutionCheck(ComparisonCheck):
+    """`matches_solution()`. Where the solution returns nothing, it compares what the call does."""
+
+    def assess(
+        self, returned: object, expected: Expected | None, values: Mapping[str, Any]
+    ) -> None:
+        if expected and isinstance(expected.value, Effects):
+            assert isinstance(returned, Run)
+            # With no input to vary, what is expected is the whole solution.
+            assert_effects(returned, self.parameters, expected.value, self.tolerance, not values)
+        else:
+            super().assess(returned, expected, values)
 
 
 class Question:

@@ -11,7 +11,15 @@ from numbers import Real
 from typing import Any, Self, TypeVar
 
 from grader.assignment import builtin_checks
-from grader.assignment.checks import CaseCheck, ComparisonCheck, Inputs, PropertyCheck, Question
+from grader.assignment.checks import (
+    CaseCheck,
+    ComparisonCheck,
+    Inputs,
+    PropertyCheck,
+    Question,
+    SolutionCheck,
+)
+from grader.assignment.effects import Effects
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
 from grader.cases.hypothesis_adapter import SearchStrategy
@@ -145,7 +153,7 @@ class Exercise(Question):
         given: Given | None = None,
         tolerance: float = TOLERANCE,
     ) -> Self:
-        """The answer gives what the solution gives. Essential, on the exercise's own cases."""
+        """It returns or does what the solution does. Essential, on the exercise's own cases."""
         essential = given is None and not collecting.get(Collected()).hidden
         self._add(
             builtin_checks.matches_solution(self.signature),
@@ -153,7 +161,7 @@ class Exercise(Question):
             hint,
             essential,
             given,
-            _compared(tolerance),
+            partial(SolutionCheck, tolerance=tolerance),
         )
         return self
 
@@ -161,12 +169,31 @@ class Exercise(Question):
         self,
         *,
         given: Mapping[str, Any] | None = None,
-        returns: object,
+        returns: object = builtin_checks.ANYTHING,
+        prints: str | None = None,
+        writes: Mapping[str, str | bytes] | None = None,
+        changes: Mapping[str, object] | None = None,
         points: float = 1,
         hint: str | None = None,
     ) -> Self:
-        """For the fixed arguments `given`, the answer `returns` this."""
-        self._add(builtin_checks.example(self.signature, returns), points, hint, False, given)
+        """For the fixed arguments `given`, the answer does all that is stated.
+
+        `writes` has files by name, and `changes` has the arguments afterwards, by parameter.
+        """
+        stated = {"printed": prints, "files": writes, "arguments": changes}
+        effects = Effects({key: value for key, value in stated.items() if value or value == ""})
+        if not effects and returns is builtin_checks.ANYTHING:
+            raise UsageError("example() needs `returns=`, `prints=`, `writes=` or `changes=`.")
+        if not isinstance(prints, str | None):
+            raise UsageError(f"prints={prints!r} should be one text, with \\n between its lines.")
+        if effects and self.signature.parameters is None:
+            raise UsageError(f"`{self.name}` is a variable, so its example takes only `returns=`.")
+        for name in sorted({*(changes or ())}.difference(self.signature.parameters or ())):
+            raise UsageError(
+                f"`changes` names `{name}`, which is no parameter of {self.signature}."
+            )
+        function = builtin_checks.example(self.signature, returns, effects)
+        self._add(function, points, hint, False, given)
         return self
 
     def raises(

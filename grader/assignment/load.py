@@ -3,7 +3,6 @@
 import ast
 import importlib
 import importlib.util
-import itertools
 import re
 import sys
 import traceback
@@ -11,7 +10,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
 
 from grader.assignment.checks import Question
@@ -25,6 +23,7 @@ from grader.assignment.imported import (
     tested_names,
     with_peer_limits,
 )
+from grader.assignment.importer import package_for
 from grader.assignment.imports import source_of
 from grader.assignment.manifest import CHECKS, HIDDEN, Manifest
 from grader.assignment.recording import Recording, read_recording
@@ -41,7 +40,6 @@ from grader.report.points import Points, tidy, total
 from grader.sandbox.program import Program
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
-_loads = itertools.count()
 
 
 @dataclass(frozen=True, eq=False)
@@ -352,32 +350,25 @@ def _require_libraries(libraries: Sequence[str]) -> None:
 
 
 def _run_checks(folder: Path, is_release: bool) -> Collected:
-    """Import the checks as part of a package of their own, so that no two assignments clash."""
+    """Import the checks, and collect the questions that they declare."""
     if sys.flags.optimize:
         raise UsageError("Python's -O would remove the checks' asserts. Unset PYTHONOPTIMIZE.")
     if not _has_module(folder, CHECKS):
         raise UsageError(f"{folder} has no {CHECKS}.py. `grade new FOLDER` shows what goes in it.")
-    package = f"grade_assignment_{next(_loads)}"
-    spec = ModuleSpec(package, None, is_package=True)
-    spec.submodule_search_locations = [str(folder)]
-    sys.modules[package] = importlib.util.module_from_spec(spec)
-
     collected = Collected()
     token = collecting.set(collected)
-    # Bytecode would litter the folder, and goes stale when a file is edited twice in a second.
-    sys.dont_write_bytecode, was = True, sys.dont_write_bytecode
     try:
-        # The rest of a release is its student's, who may have a hidden.py or a numpy.py.
-        for name in (CHECKS,) if is_release else (CHECKS, HIDDEN):
-            collected.hidden = name == HIDDEN
-            if _has_module(folder, name):
-                if not is_release:
-                    _require_relative_imports(folder, name)
-                importlib.import_module(f"{package}.{name}")
+        with package_for(folder) as package:
+            # The rest of a release is its student's, who may have a hidden.py or a numpy.py.
+            for name in (CHECKS,) if is_release else (CHECKS, HIDDEN):
+                collected.hidden = name == HIDDEN
+                if _has_module(folder, name):
+                    if not is_release:
+                        _require_relative_imports(folder, name)
+                    importlib.import_module(f"{package}.{name}")
     except Exception as error:
         raise UsageError(locate(error, folder)) from error
     finally:
-        sys.dont_write_bytecode = was
         collecting.reset(token)
     return collected
 

@@ -94,6 +94,13 @@ class Manifest:
         """The modules of the folder that the solution imports."""
         return needed(self.folder, _cell_sources(self.solution, ("code",)))
 
+    @cached_property
+    def checks_know_secrets(self) -> bool:
+        """Whether the public checks use the solution, or a file that students do not get."""
+        used = {*self.checks, *named_files(self.checks, self._finder)}
+        public = {*self.checks, *self.data, *self.starters}
+        return bool(self.private_data or self.solution in used or used - public)
+
     @property
     def external(self) -> list[Path]:
         """The files outside the folder that the checks name. No copy of the assignment has them."""

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from grader.assignment.effects import Effects
 from grader.errors import UsageError
 from grader.protocol.messages import Packed
 from grader.report.points import Points
@@ -26,13 +27,16 @@ class Sample(Struct):
     expected: Packed
     noise: Packed | None = None
     """The measured noise in `expected`, as a list of tuples."""
+    is_effects: bool = False
+    """Whether `expected` is what the call does, and not what it returns."""
 
     def plain_values(self) -> dict[str, Any]:
         return dict(unpack(self.values))
 
     def result(self) -> Expected:
         noise = None if self.noise is None else [Noise(*item) for item in unpack(self.noise)]
-        return Expected(unpack(self.expected), noise)
+        value = unpack(self.expected)
+        return Expected(Effects(value) if self.is_effects else value, noise)
 
 
 class Recording(Struct):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.assignment.checks import CaseCheck
+from grader.assignment.effects import run
 from grader.assignment.signature import Signature
 from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
 from grader.grading.plan import Case
@@ -34,10 +35,12 @@ def limited(key: str, limits: Limits) -> Iterator[None]:
 
 def observe(proxy: NotebookProxy, check: CaseCheck, case: Case) -> Any:
     """What the check's function returns on one case. Its calls are left in the proxy's steps."""
-    proxy.steps = []
     input_scale.set(case.scale)
-    answers = [_answer(proxy, s, case, not check.allows_nan) for s in check.signatures]
-    return check.function(*answers, **case.arguments(check))
+    with proxy.checking(case.setup, check.sees_changes):
+        answers = [_answer(proxy, s, case, not check.allows_nan) for s in check.signatures]
+        if case.expects_effects(check):
+            return run(answers[0], *case.arguments(check).values())
+        return check.function(*answers, **case.arguments(check))
 
 
 def _answer(proxy: NotebookProxy, signature: Signature, case: Case, finite: bool) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 
 from grader.assignment.signature import Signature
 from grader.cases.hypothesis_adapter import lambda_source
-from grader.grading.proxy import Remote, Step, is_public
+from grader.grading.proxy import Function, Remote, Step, is_public
 from grader.values.literals import LiteralWriter
 
 _MAX_CALLS, _MAX_CALLS_ON_OBJECTS = 12, 100
@@ -56,6 +56,10 @@ class _Script(LiteralWriter):
         return name
 
     def refer(self, value: Any, name: str) -> str:
+        if isinstance(value, Function):
+            return value._signature.name
+        if isinstance(value, Remote) and value._name:
+            return value._name
         if isinstance(value, Remote) and value._origin is not None:
             owner, attribute = value._origin
             return f"{self.refer(owner, name)}.{attribute}"
@@ -77,7 +81,29 @@ class _Script(LiteralWriter):
         line = f"{target}.{step.attribute}" if step.attribute else f"{target}({', '.join(args)})"
         if isinstance(step.result, Remote):
             line = f"{self.claim('result', step.result)} = {line}"
-        self.lines.append(line)
+        self.lines += self.surround(line, step) if step.watch else [line]
+
+    def surround(self, line: str, step: Step) -> list[str]:
+        """The `line` of a call, after the files and with the keyboard input that it was given."""
+        assert step.watch is not None
+        lines = []
+        for name, content in (step.watch.files or {}).items():
+            self.imports.add("from pathlib import Path")
+            if "/" in name:
+                lines.append(f"Path({name!r}).parent.mkdir(parents=True, exist_ok=True)")
+            if content.isascii() and b"\r" not in content:
+                lines.append(f"Path({name!r}).write_text({self.write(content.decode())})")
+            else:
+                lines.append(f"Path({name!r}).write_bytes({self.write(content)})")
+        if not step.watch.typed:
+            return [*lines, line]
+        self.imports.add("from unittest.mock import patch")
+        is_shown = step.result is not None and not isinstance(step.result, Remote)
+        return [
+            *lines,
+            f'with patch("builtins.input", side_effect={step.watch.typed}):  # what is typed',
+            f"    print(repr({line}))" if is_shown else f"    {line}",
+        ]
 
     def write(self, value: Any, indent: int = 0) -> str:
         if isinstance(value, Remote):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from grader.assignment.checks import CaseCheck, Inputs
+from grader.assignment.effects import Effects, setup_of
 from grader.assignment.exercise import Exercise, require_values
 from grader.assignment.load import Assignment, locate
 from grader.assignment.recording import Recording
@@ -33,6 +34,8 @@ class Case:
     """The size of the largest float input, or 0 if there is none."""
     call: m.Call | None
     """The default call, `name(*values)`, which most checks make."""
+    setup: m.Watch | None = None
+    """The keyboard input and the files that each call gets."""
     expected: dict[CaseCheck, Expected] = field(default_factory=dict)
     """What the solution gave, for each check that compares with it and accepts this case."""
 
@@ -42,10 +45,17 @@ class Case:
             if isinstance(value, np.ndarray):
                 values[name] = value = value.view()
                 value.flags.writeable = False  # every student and check gets this same array
-        return cls(values, input_size(values), _default_call(values, signature))
+        setup = setup_of(values)
+        call = None if setup else _default_call(values, signature)
+        return cls(values, input_size(values), call, setup)
+
+    def expects_effects(self, check: CaseCheck) -> bool:
+        """Whether `check` compares what the call does here, and not what it returns."""
+        return check in self.expected and isinstance(self.expected[check].value, Effects)
 
     def arguments(self, check: CaseCheck) -> dict[str, Any]:
-        return {name: own_copy(self.values[name]) for name in check.parameters}
+        copied = copy.deepcopy if check.sees_changes else own_copy  # which makes arrays writable
+        return {name: copied(self.values[name]) for name in check.parameters}
 
 
 def own_copy(value: Any) -> Any:
@@ -126,6 +136,7 @@ def _draw(
                 require_values(check, values)
         for values in drawn.cases:
             _require_passable(exercise.signature, values)
+            setup_of(values)
     except Exception as error:
         cause = locate(error, assignment.folder)
         raise UsageError(f"The cases of `{exercise.id}` cannot be drawn. {cause}") from error

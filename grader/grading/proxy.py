@@ -1,22 +1,28 @@
 """Stand-ins through which a check uses the student's code as if it were local."""
 
+import copy
 import itertools
 import operator
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from types import FunctionType
 from typing import Any, NoReturn, Protocol, TypeVar
 
+import numpy as np
+
 from grader.assignment.builtin_checks import AnswerRaised
+from grader.assignment.effects import Run, as_text, is_changed
 from grader.assignment.exercise import Exercise
 from grader.assignment.signature import Signature
 from grader.errors import UsageError
 from grader.kernel import portable
 from grader.kernel.describe import clip
 from grader.protocol import messages as m
-from grader.sandbox.connection import Client, expect
+from grader.sandbox.connection import Client, expect, garbled
 from grader.values.codec import pack, pack_call, unpack, unpack_call
 from grader.values.shapes import Mismatch, Opaque, kind_of
 
@@ -84,6 +90,8 @@ class Step:
     result: object = None
     attribute: str | None = None
     """Set where an attribute of the target was read, and nothing was called."""
+    watch: m.Watch | None = None
+    """The keyboard input and the files that the call was given."""
 
 
 class NotebookProxy:
@@ -99,6 +107,24 @@ class NotebookProxy:
         self._functions: dict[int, Callable[..., object]] = {}
         self._refs: dict[int, int] = {}
         self._unoffered: list[int] = []
+        self._setup: m.Watch | None = None
+        self._sees_changes = False
+        self._stdout: object = None
+        """`sys.stdout` when the running check began. None between checks."""
+
+    @contextmanager
+    def checking(self, setup: m.Watch | None, sees_changes: bool) -> Iterator[None]:
+        """The context of a check's function on one case, whose calls all get the `setup`."""
+        self.steps = []
+        self._setup, self._sees_changes, self._stdout = setup, sees_changes, sys.stdout
+        try:
+            yield
+        finally:
+            self._setup, self._sees_changes, self._stdout = None, False, None
+
+    @property
+    def is_checking(self) -> bool:
+        return self._stdout is not None
 
     def ask(self, request: m.Call | m.Get | m.Bind) -> Any:
         self._lend_functions()
@@ -111,8 +137,8 @@ class NotebookProxy:
         """Send copies of the functions that hold no secret. All others are called back."""
         while self._unoffered:
             ref = self._unoffered.pop()
-            if copy := portable.dump(self._functions[ref], is_public):
-                self._client.ask(m.Lend(ref, copy))
+            if dumped := portable.dump(self._functions[ref], is_public):
+                self._client.ask(m.Lend(ref, dumped))
 
     def value(self, reply: m.FromStudent) -> Any:
         if isinstance(reply, m.Raised):
@@ -125,20 +151,61 @@ class NotebookProxy:
             raise _cannot_cross(str(error)) from None
 
     def call(self, owner: int, name: str | None, step: Step, echo: bool = False) -> Any:
+        """The result of a call, or with `echo` its arguments afterwards."""
+        is_captured = self.is_checking and sys.stdout is not self._stdout
+        if echo or not (self._setup or self._sees_changes or is_captured):
+            step.watch = self._setup
+            step.result = self._send(owner, name, step, echo)
+            return step.result
+        done = self.run(owner, name, step, m.Watch())
+        if is_captured:
+            sys.stdout.write(done.printed)
+        return done.result
+
+    def run(self, owner: int, name: str | None, step: Step, watch: m.Watch) -> Run:
+        """All that a call does. What `watch` leaves open comes from the case."""
+        if setup := self._setup:
+            typed = setup.typed if watch.typed is None else watch.typed
+            files = {**setup.files, **(watch.files or {})} if setup.files else watch.files
+            watch = m.Watch(typed, files)
+        step.watch = watch
+        match self._send(owner, name, step, echo=False):
+            case (
+                result,
+                (tuple(args), dict(kwargs)),
+                str() | None as printed,
+                list(prompts),
+                dict(written),
+            ) if (
+                (len(args), kwargs.keys()) == (len(step.args), step.kwargs.keys())
+                and all(isinstance(text, str) for text in [*prompts, *written])
+                and all(isinstance(content, bytes) for content in written.values())
+            ):
+                step.result = result
+            case _:
+                raise garbled()
+        if self._sees_changes:
+            step.args = tuple(map(_change, step.args, args))
+            step.kwargs = {key: _change(old, kwargs[key]) for key, old in step.kwargs.items()}
+        texts = {path: as_text(content) for path, content in written.items()}
+        return Run(step.result, args, prompts, texts, printed)
+
+    def _send(self, owner: int, name: str | None, step: Step, echo: bool) -> Any:
         self.steps.append(step)
         call = pack_call(owner, name, step.args, step.kwargs, self._refer)
-        call.echo = echo
-        step.result = self.ask(call)
-        return step.result
+        call.echo, call.watch = echo, step.watch
+        return self.ask(call)
 
     def pack(self, value: object) -> m.Packed:
         return pack(value, self._refer)
 
     def _remote(self, ref: int, type_name: str) -> "Remote":
         self.references += 1
-        return Remote(self, ref, type_name)
+        return _remote_class(type_name)(self, ref, type_name)
 
     def _refer(self, value: object) -> int:
+        if isinstance(value, Function):
+            value = value._itself()
         if isinstance(value, Remote) and value._proxy is self:
             return ~value._ref  # a negative number is the notebook's own object
         if id(value) not in self._refs:
@@ -157,6 +224,25 @@ class NotebookProxy:
             return m.Raised([kind.__name__ for kind in type(error).__mro__], clip(str(error)))
         finally:
             self.steps = steps
+
+
+def _change(value: Any, new: Any) -> Any:
+    """Give an argument the `new` content that a call left in its copy. Returns it as it was."""
+    if not is_changed(value, new):
+        return value
+    before = copy.copy(value)
+    if isinstance(value, list | bytearray) or (
+        isinstance(value, np.ndarray) and value.flags.writeable
+    ):
+        value[:] = new
+    elif isinstance(value, dict | set):
+        value.clear()
+        value.update(new)
+    elif isinstance(value, tuple) and len(value) == len(new):
+        return tuple(map(_change, value, new))
+    elif hasattr(value, "iloc"):
+        value.__init__(new)
+    return before
 
 
 def is_public(function: FunctionType) -> bool:
@@ -181,12 +267,14 @@ class Remote(Opaque):
     _proxy: NotebookProxy
     _ref: int
     _origin: "tuple[Remote, str] | None" = None
+    _name: str | None = None
+    """Its global name in the notebook, where that is known."""
 
     def __init__(self, proxy: NotebookProxy, ref: int, type_name: str) -> None:
         vars(self).update(_proxy=proxy, _ref=ref, _type_name=type_name)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and not hasattr(operator, name):
+        if name.startswith("__") and not hasattr(operator, name) and name != "__name__":
             raise AttributeError(name)
         value = self._proxy.ask(m.Get(self._ref, name))
         if isinstance(value, Remote):
@@ -197,6 +285,9 @@ class Remote(Opaque):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._proxy.call(self._ref, None, Step(self, args, kwargs))
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], watch: m.Watch) -> Run:
+        return self._proxy.run(self._ref, None, Step(self, args, kwargs), watch)
 
     def _apply(self, operation: str, *args: object) -> Any:
         return self._proxy.call(m.OPERATIONS, operation, Step(operation, (self, *args), {}))
@@ -230,7 +321,28 @@ class Remote(Opaque):
     __hash__ = Opaque.__hash__
 
     def __repr__(self) -> str:
-        return f"<{self._type_name}>"
+        # Once the check has ended, its copy of the notebook may be gone.
+        return str(self._apply("repr")) if self._proxy.is_checking else f"<{self._type_name}>"
+
+    def __format__(self, spec: str) -> str:
+        return str(self._apply("format", spec)) if spec else str(self)
+
+    def __instancecheck__(self, value: object) -> bool:
+        step = Step("isinstance", (value, self), {})
+        return (
+            isinstance(value, Remote) and self._proxy.call(m.OPERATIONS, "isinstance", step) is True
+        )
+
+    def __subclasscheck__(self, kind: object) -> bool:
+        step = Step("issubclass", (kind, self), {})
+        is_theirs = isinstance(kind, Remote | Function)
+        return is_theirs and self._proxy.call(m.OPERATIONS, "issubclass", step) is True
+
+
+@lru_cache
+def _remote_class(type_name: str) -> type[Remote]:
+    """A class of the student's name, so that `type(value).__name__` tells the truth."""
+    return type(type_name if type_name.isidentifier() else "object", (Remote,), {})
 
 
 class Function:
@@ -248,6 +360,30 @@ class Function:
         step = Step(self._signature.name, args, kwargs)
         result = self._proxy.call(m.NOTEBOOK, self._signature.name, step)
         return self._signature.conform(result, args, self._scale, self._finite)
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], watch: m.Watch) -> Run:
+        step = Step(self._signature.name, args, kwargs)
+        done = self._proxy.run(m.NOTEBOOK, self._signature.name, step, watch)
+        result = self._signature.conform(done.result, args, self._scale, self._finite)
+        return replace(done, result=result)
+
+    def _itself(self) -> Any:
+        """The function or class as one of the student's objects."""
+        value = self._proxy.ask(m.Get(m.NOTEBOOK, self._signature.name))
+        if isinstance(value, Remote):
+            vars(value)["_name"] = self._signature.name
+        return value
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") and name != "__name__":
+            raise AttributeError(name)
+        return getattr(self._itself(), name)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, self._itself())
+
+    def __subclasscheck__(self, kind: Any) -> bool:
+        return issubclass(kind, self._itself())
 
     def _arguments_after(self, *args: Any) -> tuple[Any, ...]:
         step = Step(self._signature.name, args, {})

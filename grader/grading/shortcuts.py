@@ -124,6 +124,10 @@ class _Prefetched:
 
     def ask(self, request: m.Request, on_call: OnCall | None = None) -> m.FromStudent:
         match request:
-            case m.Call(m.NOTEBOOK, self.name, arguments, None, False) if arguments in self.replies:
+            case m.Call(m.NOTEBOOK, self.name, arguments, None, False, None) if (
+                arguments in self.replies
+            ):
                 return self.replies.pop(arguments)
+            case m.Call(watch=m.Watch(files=files)) if files:
+                raise NotShared  # a hang would leave them there for the next exercise
         return self.client.ask(request, on_call)

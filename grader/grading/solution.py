@@ -8,7 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
-from grader.assignment.checks import CaseCheck
+from grader.assignment.checks import CaseCheck, SolutionCheck
+from grader.assignment.effects import Effects, common_effects
 from grader.assignment.exercise import Exercise
 from grader.assignment.load import Assignment, locate
 from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
@@ -23,7 +24,7 @@ from grader.sandbox.monitor import Fault
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Overrun
-from grader.values.compare import assert_close
+from grader.values.compare import Expected, assert_close
 from grader.values.noise import Values, measure_noise
 from grader.values.shapes import Mismatch
 
@@ -85,10 +86,12 @@ class Solution(ExitStack):
             shortcuts = Shortcuts(notebook, plan.exercise.names)
             for check in checks:
                 cases = plan.cases[check]
+                observe_all = partial(self._observe, check, cases)
                 # What a fork returns cannot be vouched for if it lacks the solution's threads.
-                expected = shortcuts.run(
-                    partial(self._observe, check, cases), cases, lambda _: False
-                )
+                expected = shortcuts.run(observe_all, cases, lambda _: False)
+                if all(value is None for value in expected.values()):
+                    self._fill_in_effects(shortcuts, check, cases)
+                    continue
                 results = [(case.values, value) for case, value in expected.items()]
                 measured = measure_noise(results, partial(self._rerun, notebook, check))
                 for case, result in zip(expected, measured, strict=True):
@@ -102,10 +105,26 @@ class Solution(ExitStack):
             for case in cases:
                 with suppress(UnsatisfiedAssumption):
                     expected[case] = value = observe(proxy, check, case)
-                    assert_close(value, value)  # an object would fail everyone
-        if all(value is None for value in expected.values()):
-            raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
+                    if not case.expects_effects(check):
+                        assert_close(value, value)  # an object would fail everyone
         return expected
+
+    def _fill_in_effects(
+        self, shortcuts: Shortcuts, check: CaseCheck, cases: Sequence[Case]
+    ) -> None:
+        """Expect what the solution prints, writes and changes, as it returns nothing."""
+        effects = []
+        if isinstance(check, SolutionCheck) and check.signature.parameters is not None:
+            for case in cases:
+                case.expected[check] = Expected(Effects())  # so that its call is watched
+            runs = shortcuts.run(partial(self._observe, check, cases), cases, lambda _: False)
+            values = [case.values for case in cases]
+            effects = common_effects(list(runs.values()), check.parameters, values)
+        if not any(effects):
+            raise UsageError(f"`{check.name}` gave nothing but None. Is a return missing?")
+        for case, expected in zip(cases, effects, strict=True):
+            assert_close(expected, expected)
+            case.expected[check] = Expected(expected)
 
     def _rerun(
         self, notebook: Notebook, check: CaseCheck, inputs: Sequence[Values]

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from grader.assignment.builtin_checks import AnswerRaised
 from grader.assignment.checks import Check, FaultyCheck
 from grader.assignment.exercise import Exercise
+from grader.assignment.importer import BareAssertion
 from grader.assignment.load import Assignment, locate
 from grader.assignment.signature import Signature
 from grader.grading.check_run import CheckRun
 from grader.grading.counterexample import counterexample
 from grader.grading.notes import Outline, misfit
-from grader.grading.proxy import Exchange, Step
+from grader.grading.proxy import Exchange, Remote, Step
 from grader.grading.solution import Solution
 from grader.grading.untouched import is_untouched
 from grader.protocol import messages as m
@@ -98,8 +99,7 @@ class Diagnosis:
         if isinstance(error, Mismatch):
             return Verdict("failed", str(error), error.symptom, example)
         if isinstance(error, AssertionError):
-            got = f" The last result was {show(steps[-1].result)}." if steps else ""
-            message = str(error) or f"The claim does not hold.{got}"
+            message = str(error) or self._unmet(error, run)
             return Verdict("failed", message, "broke a claim", example)
         got_a_value = bool(steps) or any(s.parameters is None for s in self.exercise.signatures)
         if not self._is_answers_fault(run, got_a_value and isinstance(error, _BAD_VALUE)):
@@ -108,6 +108,19 @@ class Diagnosis:
         advice = " Is a `return` missing?" if steps and steps[-1].result is None else ""
         message = f"The check could not use the result{result} ({error}).{advice}"
         return Verdict("failed", message, "returned the wrong kind of value", example)
+
+    def _unmet(self, error: AssertionError, run: CheckRun) -> str:
+        """The message for an `assert` that has none. Only a public one shows its values."""
+        steps, bare = run.proxy.steps, next(iter(error.args), None)
+        is_secret = run.check.hidden or self.assignment.manifest.checks_know_secrets
+        if is_secret or not isinstance(bare, BareAssertion):
+            got = f" The last result was {show(steps[-1].result)}." if steps else ""
+            return f"The claim does not hold.{got}"
+        lines = ["The claim does not hold.", f"assert {bare.source}"]
+        for source, value in bare.operands.items():
+            if not callable(value) or isinstance(value, Remote):
+                lines.append(f"{source} is {show(value)}")
+        return "\n".join(lines)
 
     def of_overrun(self, overrun: Overrun, run: CheckRun) -> Verdict:
         """The verdict on a check whose own code ran out of time or memory."""

@@ -29,11 +29,15 @@ def record_operands(tree: ast.Module) -> ast.Module:
     recorder = ast.Name(RECORDER, ast.Load())
     for node in list(ast.walk(tree)):
         if isinstance(node, ast.Assert):
-            operands = set(_operands(node.test))
-            test: Any = _Wrapper(operands, recorder).visit(node.test)
-            begin = ast.Call(ast.Attribute(recorder, "begin", ast.Load()), [], [])
-            node.test = ast.copy_location(ast.BoolOp(ast.And(), [begin, test]), node.test)
+            record_assertion(node, recorder)
     return ast.fix_missing_locations(tree)
+
+
+def record_assertion(node: ast.Assert, recorder: ast.expr) -> None:
+    """Change one assertion so that it passes its operands through `recorder`."""
+    test: Any = _Wrapper(set(_operands(node.test)), recorder).visit(node.test)
+    begin = ast.Call(ast.Attribute(recorder, "begin", ast.Load()), [], [])
+    node.test = ast.copy_location(ast.BoolOp(ast.And(), [begin, test]), node.test)
 
 
 def _operands(test: ast.expr) -> Iterator[ast.expr]:

@@ -8,13 +8,18 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from grader.kernel import describe, portable
+from grader.kernel.watch import watched
 from grader.protocol import messages as m
 from grader.values.codec import pack, pack_call, unpack, unpack_call
 from grader.values.standard import nearest_exception
 
 _BATCH_BYTES = 8 << 20
 _OPERATIONS = SimpleNamespace(
-    len=len, str=str, setattr=setattr, getitem=operator.getitem, iter=iter, next=next
+    getitem=operator.getitem,
+    **{
+        function.__name__: function
+        for function in (len, str, repr, format, setattr, iter, next, isinstance, issubclass)
+    },
 )
 
 
@@ -79,7 +84,12 @@ class Namespace:
         if isinstance(request, m.Get):
             return target
         args, kwargs = unpack_call(request, self._callback)
-        result = target(*args, **kwargs)
+        if request.watch is None:
+            result = target(*args, **kwargs)
+        else:
+            with watched(request.watch) as seen:
+                result = target(*args, **kwargs)
+            result = result, (args, kwargs), seen.printed, seen.prompts, seen.files
         return (args, kwargs) if request.echo else result
 
     def _refer(self, value: object) -> int:

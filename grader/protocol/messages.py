@@ -10,6 +10,7 @@ MAX_TEXT = 500
 MAX_FAILURE = 3000
 MAX_NAMES = 2000
 MAX_BATCH = 200
+MAX_PRINTED = 1_000_000
 NOTEBOOK = 0
 """The reference to the notebook's own namespace."""
 OPERATIONS = 1
@@ -115,6 +116,15 @@ class Remove(Message):
     paths: list[str]
 
 
+class Watch(Struct, array_like=True):
+    """A call's surroundings. It replies `(result, (args, kwargs), printed, prompts, files)`."""
+
+    typed: list[str] | None = None
+    """The answers to `input()`."""
+    files: dict[str, bytes] | None = None
+    """The files that it finds. Unless this is None, what it writes is reported and undone."""
+
+
 class Call(Message):
     """Call `owner.name`, or `owner` itself. A student's process sends this too, to call back."""
 
@@ -124,6 +134,7 @@ class Call(Message):
     keywords: Packed | None = None
     echo: bool = False
     """Reply with the arguments as the call left them, in place of its result."""
+    watch: Watch | None = None
 
 
 class Batch(Message):

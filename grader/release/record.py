@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from grader.assignment.checks import CaseCheck
+from grader.assignment.effects import Effects
 from grader.assignment.load import Assignment
 from grader.assignment.recording import Recording, Sample
 from grader.grading.plan import Case
@@ -33,7 +34,7 @@ def record(assignment: Assignment, runner: Runner) -> Recording:
 def _samples(check: CaseCheck, cases: list[Case]) -> list[Sample]:
     """Samples from the smallest case to the largest: at most half, or they would be the answer."""
     usable = [index for index, case in enumerate(cases) if check in case.expected]
-    count = min(SAMPLES, len(usable) // 2) if check.parameters else 0
+    count = min(SAMPLES, len(usable) // 2) if check.parameters or cases[0].setup else 0
     chosen = [usable[k * (len(usable) - 1) // max(count - 1, 1)] for k in range(count)]
     return [_sample(index, cases[index], check) for index in chosen]
 
@@ -41,7 +42,9 @@ def _samples(check: CaseCheck, cases: list[Case]) -> list[Sample]:
 def _sample(index: int, case: Case, check: CaseCheck) -> Sample:
     value, noise = case.expected[check]
     packed_noise = None if noise is None else pack([tuple(item) for item in noise])
-    return Sample(index, pack(_storable(case.values)), pack(value), packed_noise)
+    return Sample(
+        index, pack(_storable(case.values)), pack(value), packed_noise, isinstance(value, Effects)
+    )
 
 
 def _storable(values: dict[str, Any]) -> dict[str, Any]:

@@ -54,6 +54,8 @@ def assert_matches(actual: object, expected: Expected, tolerance: float) -> None
 
 def show(value: object) -> str:
     """A short description of `value`, for a message."""
+    if isinstance(value, Opaque):  # its own `repr` could pose as the expected value
+        return f"<{value._type_name}>"
     return type_of(value).show(value)
 
 

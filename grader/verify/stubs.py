@@ -1,10 +1,14 @@
-"""Answers that show no understanding. This file runs in the solution's process, on its own."""
+"""Answers that show no understanding. This file runs in the solution's process."""
 
 import copy
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from grader.kernel.watch import watched
+from grader.protocol.messages import Watch
 
 Fill = Callable[[tuple[int, ...]], Any]
 zeros: Fill = np.zeros
@@ -12,7 +16,7 @@ ones: Fill = np.ones
 
 
 def identity(shape: tuple[int, ...]) -> Any:
-    """Its first column for a vector, and 1 for a number."""
+    """The identity matrix, its first column for a vector, and 1 for a number."""
     rows, columns = (*shape, 1, 1)[:2]
     return np.eye(rows, columns).reshape(shape) if len(shape) <= 2 else np.ones(shape)
 
@@ -52,8 +56,10 @@ class _Hollow:
 
 
 def _result(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """What `function` returns, without what it prints or writes."""
     try:
-        return function(*copy.deepcopy(args), **kwargs)
+        with watched(Watch(files={})):
+            return function(*copy.deepcopy(args), **kwargs)
     except Exception:
         return None
 
@@ -62,8 +68,20 @@ def always(value: object) -> Callable[..., Any]:
     return lambda *args, **kwargs: copy.deepcopy(value)
 
 
+def repeating(result: object, printed: str, files: dict[str, bytes]) -> Callable[..., Any]:
+    """An answer that does the same on every call."""
+
+    def answer(*args: object, **kwargs: object) -> object:
+        print(printed, end="")
+        for name, content in files.items():
+            Path(name).write_bytes(content)
+        return copy.deepcopy(result)
+
+    return answer
+
+
 def raising(kinds: list[str]) -> Callable[..., Any]:
-    """`kinds` names the exception's class, then its bases."""
+    """An answer that always raises. `kinds` names the exception's class, then its bases."""
     error: type[Exception] = Exception
     for kind in reversed(kinds):
         error = type(kind, (error,), {})
@@ -75,7 +93,7 @@ def raising(kinds: list[str]) -> Callable[..., Any]:
 
 
 def echo(position: int, right: Any, slot: int | None = None) -> Callable[..., Any]:
-    """Returns an argument: alone, or in one `slot` of a tuple that is otherwise zeros."""
+    """An answer that returns an argument: alone, or in one `slot` of a tuple of zeros."""
 
     def answer(*args: Any, **kwargs: Any) -> Any:
         if slot is None:

@@ -112,6 +112,11 @@ def _answers_for(
             yield f"is {constant}", [bind]
         else:
             yield f"always returns {_shown(constant)}", [bind, stub(f"always({name})")]
+    for effects in _effects(harness) if parameters is not None else ():
+        result, printed, files = effects
+        label = f"prints {_shown(printed)}" if printed else f"returns {_shown(result)}"
+        label = f"writes the same {listed([*files])}" if files else label
+        yield f"always {label}", [m.Bind(name, pack(effects)), stub(f"repeating(*{name})")]
     for reply in harness.reference.replies:
         if isinstance(reply, m.Raised) and parameters is not None:
             yield f"always raises {reply.kinds[0]}", [stub(f"raising({reply.kinds})")]
@@ -132,6 +137,7 @@ def _constants(harness: Harness, seed: int) -> list[Any]:
         for verdict in harness.reference.verdicts.values()
         for k, (request, reply) in enumerate(verdict.exchanges)
         if isinstance(reply, m.Returned) and not (isinstance(request, m.Call) and request.echo)
+        if not (isinstance(request, m.Call) and request.watch)
         if reply.value in elsewhere or k == 0
     ]
     values = []
@@ -139,6 +145,17 @@ def _constants(harness: Harness, seed: int) -> list[Any]:
         with suppress(m.WireError):  # an object stays in its process
             values.append(unpack(packed))
     return values[:_MAX_CONSTANTS]
+
+
+def _effects(harness: Harness) -> Iterator[tuple[Any, str, dict[str, bytes]]]:
+    """What the solution returned, printed and wrote in the first watched call of each check."""
+    for verdict in harness.reference.verdicts.values():
+        for request, reply in verdict.exchanges[:1]:
+            is_watched = isinstance(request, m.Call) and request.watch and not request.echo
+            if is_watched and isinstance(reply, m.Returned):
+                result, _, printed, _, files = unpack(reply.value, lambda *_: None)
+                if printed or files or result is not None:
+                    yield result, printed or "", files
 
 
 def _shown(value: Any) -> str:

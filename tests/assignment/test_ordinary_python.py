@@ -105,7 +105,7 @@ def test_right_passes_and_wrong_fails_with_code_that_pastes(graded, name):
 
 
 def test_a_bare_assert_shows_what_came(graded):
-    assert "The last result was 2." in checks(graded["wrong"], "collatz")["ends"]["message"]
+    assert "collatz(n) is 2" in checks(graded["wrong"], "collatz")["ends"]["message"]
 
 
 def test_no_follow_through_is_claimed_for_a_class(graded):

@@ -1,0 +1,1 @@
+title: "A first lab: printing, input, files and a class"
