@@ -30,8 +30,16 @@ def read_groups(path: Path) -> list[list[str]]:
     if group is None or member is None:
         raise UsageError(f"{path} has no column 'canvas_user_id' or 'student' for the members.")
     groups: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
     for row in table.rows:
         if row[group] and row[member]:
+            if (first := spellings.setdefault(plain(row[group]).strip("."), row[group])) != row[
+                group
+            ]:
+                raise UsageError(
+                    f"{path}, line {row.line}: {row[group]!r} is nearly {first!r}. Spell one group"
+                    " in one way, and give two groups clearly different names."
+                )
             groups.setdefault(row[group], []).append(row[member])
     return list(groups.values())
 
