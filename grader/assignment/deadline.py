@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
@@ -59,6 +60,7 @@ class Deadline(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         return Penalty(bool(match["daily"]), points(match["amount"], match["unit"]), cap)
 
 
+@lru_cache(maxsize=1024)  # a class page asks several times for each student
 def read_time(text: str, zone: tzinfo | None) -> datetime:
     """A moment, in `zone` unless `text` has an offset. A date alone means the end of that day."""
     moment, abbreviation = parse_time(text)

@@ -26,21 +26,22 @@ def contents_of(
     """What `work` holds, given its report and the `others` that the service hosts."""
     if report.status != "graded" or work.notebook is None:
         return "answers"
-    cells = _written(read_cells(work.notebook, work.files[work.notebook]))
-    handouts = _handouts(assignment)
+    paths = {work.notebook, *filter(is_notebook, work.files)}
+    try:
+        notebooks = [_written(read_cells(path, work.files[path])) for path in paths]
+    except Unreadable:  # the damaged one may be the work
+        return "answers"
+    handouts, cells = _handouts(assignment), [cell for cells in notebooks for cell in cells]
     answered = {e.id for e in report.exercises if any(c.status != "missing" for c in e.checks)}
-    notebooks = sum(map(is_notebook, work.files))
-    # Answers may also be in the student's modules, or in a second notebook.
-    if len(work.files) == 1 or (notebooks == 1 and not answered):
-        if not cells:
-            return "empty"
-        if cells in handouts:
-            return "handout"
+    given_code = [[], *map(_code, handouts)]
+    if work.files.keys() == paths and all(_code(cells) in given_code for cells in notebooks):
+        answered.clear()  # no code is the student's, whatever the checks made of the stubs
+    if not answered and all(not cells or cells in handouts for cells in notebooks):
+        return "handout" if cells else "empty"
     defined = {
         definition.name
-        for cell in cells
-        if cell.kind == "code"
-        for definition in scan_definitions(cell.source)
+        for source in _code(cells)
+        for definition in scan_definitions(source)
         if definition.is_top_level
     }
     if answered:
@@ -77,3 +78,7 @@ def _handouts(assignment: Assignment) -> list[list[Cell]]:
 def _written(cells: Sequence[Cell]) -> list[Cell]:
     """The cells less the blank ones and the outer blank space, which Jupyter adds by itself."""
     return [Cell(cell.kind, text) for cell in cells if (text := cell.source.strip())]
+
+
+def _code(cells: Sequence[Cell]) -> list[str]:
+    return [cell.source for cell in cells if cell.kind == "code"]
