@@ -19,4 +19,5 @@ class Reader(Protocol):
     def arrange(self, master: Master, cells: Sequence[Cell]) -> Arrangement: ...
 
 
-FORMATS: dict[Format, Reader] = {"nbgrader": nbgrader, "otter": otter}
+FORMATS: dict[Format, Reader] = {"otter": otter, "nbgrader": nbgrader}
+"""In the order they are tried: a master that moved to Otter often keeps nbgrader's metadata."""

@@ -142,3 +142,11 @@ def test_the_solutions_own_files_are_for_the_solution_alone(tmp_path):
     assignment = load_assignment(write_master(tmp_path, *cells, files={"own.py": "x = 6"}))
     assert assignment.solution_files() == {"own.py": b"x = 6"}
     assert not assignment.data_files and not public_part(assignment.imported).solution_files
+
+
+def test_leftover_nbgrader_metadata_does_not_hide_a_master(tmp_path):
+    stale = {"grade": True, "grade_id": "old", "points": 1, "solution": False, "schema_version": 3}
+    path = write_master(
+        tmp_path, code("pass", metadata={"nbgrader": stale}), question("q", "x = 1", "x == 1")
+    )
+    assert load_assignment(path).imported.masters[0].format == "otter"
