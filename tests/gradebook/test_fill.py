@@ -162,7 +162,7 @@ def test_a_canvas_group_s_grade_reaches_the_members_on_the_list(fill, tmp_path):
 
 def test_a_group_that_is_spelt_in_two_ways_is_refused(fill, tmp_path):
     (tmp_path / "groups.csv").write_text("student,group\n3143,Red\n3144,red.")
-    with pytest.raises(UsageError, match=r"line 3: 'red\\.' is nearly 'Red'"):
+    with pytest.raises(UsageError, match=r"line 3: 'red\.' is nearly 'Red'"):
         fill(samples.gradebook("canvas"), [grade("canvas", ADA)], groups=tmp_path / "groups.csv")
 
 
