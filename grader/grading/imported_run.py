@@ -33,10 +33,15 @@ class ImportedRun:
     """Runs `questions` on students' notebooks, with the tests that `imported` holds."""
 
     def __init__(
-        self, runner: Runner, plans: Plans, imported: Imported, questions: Sequence[Question]
+        self,
+        runner: Runner,
+        plans: Plans,
+        imported: Imported,
+        questions: Sequence[Question],
+        skips_cells: bool = False,
     ) -> None:
         self.imported, self.questions = imported, questions
-        self._runner, self._plans = runner, plans
+        self._runner, self._plans, self._skips_cells = runner, plans, skips_cells
         self._tools = {master.file: Tools(master) for master in imported.masters}
 
     def public(self) -> "ImportedRun":
@@ -47,7 +52,13 @@ class ImportedRun:
             exercise.checks = [*exercise.case_checks]
         ids = {question.id for question in self.questions}
         questions = [q for q in merged(questions_of(imported), exercises) if q.id in ids]
-        run = ImportedRun(self._runner, self._plans, imported, [q for q in questions if q.checks])
+        run = ImportedRun(
+            self._runner,
+            self._plans,
+            imported,
+            [q for q in questions if q.checks],
+            self._skips_cells,
+        )
         run._tools = self._tools  # which only the solution can tell in full
         return run
 
@@ -81,7 +92,14 @@ class ImportedRun:
             inserted=schedule.inserted,
             guarded=tools.modules,
         )
-        found = run_notebook(self._runner, self._plans, program, self._of(master), schedule)
+        found = run_notebook(
+            self._runner,
+            self._plans,
+            program,
+            self._of(master),
+            schedule,
+            skips_cells=self._skips_cells,
+        )
         found.notes += arrangement.notes
         for result in found.results:
             result.cell = arrangement.places.get(result.id, result.cell)
@@ -106,6 +124,7 @@ class ImportedRun:
             written = [WrittenAnswer(id=q.id, blank=path is None) for q in master.manual]
             return Findings(results, written, notes=[str(error)], attention=[str(error)])
         found.notes = [f"{basename(path)}: {note}" for note in found.notes]
+        found.not_run = [f"{basename(path)}: {note}" for note in found.not_run]
         for result in found.results:
             result.notebook = path
         for answer in found.written:

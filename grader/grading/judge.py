@@ -39,7 +39,8 @@ class Judge:
     """Grades any number of submissions on the cases that `seed` draws.
 
     With `public_run`, a submission that meets hidden nbgrader or Otter tests is also run without
-    them, for what its student may see meanwhile.
+    them, for what its student may see meanwhile. With `skips_cells`, code on which no score depends
+    is not run, and so its errors are not reported.
     """
 
     def __init__(
@@ -50,10 +51,12 @@ class Judge:
         questions: Sequence[Question] | None = None,
         *,
         public_run: bool = False,
+        skips_cells: bool = False,
     ) -> None:
         self.assignment = assignment
         self.runner = runner
         self.seed = seed
+        self._skips_cells = skips_cells
         self.questions = [q for q in questions or assignment.questions if q.checks]
         self.exercises = [q for q in self.questions if isinstance(q, Exercise)]
         self.plans = Plans(assignment, seed)
@@ -79,7 +82,7 @@ class Judge:
     def imported_run(self) -> ImportedRun:
         """What grades an nbgrader or Otter assignment."""
         imported = instantiated(self.assignment, self.runner)
-        return ImportedRun(self.runner, self.plans, imported, self.questions)
+        return ImportedRun(self.runner, self.plans, imported, self.questions, self._skips_cells)
 
     def grade(self, submission: Submission) -> Report:
         """The report on `submission`, whatever it holds and whatever befalls the grader."""
@@ -107,7 +110,14 @@ class Judge:
         """The report on one notebook that lies in `folder`, by checks of ours alone."""
         program = self.assignment.program(cells, files, folder)
         return self.report_on(
-            partial(run_notebook, self.runner, self.plans, program, self.questions)
+            partial(
+                run_notebook,
+                self.runner,
+                self.plans,
+                program,
+                self.questions,
+                skips_cells=self._skips_cells,
+            )
         )
 
     def report_on(self, run: Callable[[], Findings]) -> Report:
@@ -124,6 +134,7 @@ class Judge:
             status="grader_error" if causes else "graded",
             score=None if causes else total(result.score for result in found.results),
             notes=[*([BROKEN_CHECK] if causes else []), *map(plain, found.notes)],
+            not_run=list(map(plain, found.not_run)),
             attention=list(map(plain, dict.fromkeys(attention))),
             missing_modules=sorted({plain(n) for e in found.errors if (n := missing_module(e))}),
             errors=self._raised_errors(found.errors),

@@ -1,25 +1,28 @@
 """Runs one notebook with its tests and checks, and gathers what a report says of it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 from grader.assignment.checks import Check, InProcessCheck, Question
 from grader.assignment.exercise import Exercise
 from grader.errors import GraderError
+from grader.grading import shortcuts
 from grader.grading.notebook_tests import Schedule
-from grader.grading.notes import Outline
+from grader.grading.notes import Outline, skipped_cells
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
 from grader.grading.trial import GradingContext
-from grader.grading.verdict import Verdict
+from grader.grading.verdict import UNWRITTEN, Verdict
 from grader.protocol.messages import Raised
 from grader.report.model import ExerciseResult, WrittenAnswer
 from grader.sandbox.limits import MIB
 from grader.sandbox.program import Program
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Session
+from grader.slicing.cut import Cut
 
 _FULL_DISK_BYTES = 64 << 10
+_LACKS = {"NameError", "AttributeError", "ImportError", "OSError"}
 
 
 @dataclass
@@ -29,6 +32,7 @@ class Findings:
     results: list[ExerciseResult] = field(default_factory=list)
     written: list[WrittenAnswer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
     errors: list[Raised] = field(default_factory=list)
     """The exceptions that do not follow from an earlier one."""
@@ -47,32 +51,83 @@ def run_notebook(
     program: Program,
     questions: Sequence[Question],
     schedule: Schedule | None = None,
+    *,
+    skips_cells: bool = False,
 ) -> Findings:
-    """Run `program`, and score `questions`. `schedule` has the tests that the program holds."""
-    assignment = plans.assignment
-    limits = assignment.settings.limits
-    with runner.open(program, limits) as session, Solution(assignment, lambda: runner) as solution:
-        outline = Outline(program.cells, session.outcomes)
-        tested = schedule.verdicts(session.outcomes, outline) if schedule else {}
-        scorer = Scorer(GradingContext(assignment, session, outline, solution), plans)
-        results = []
-        for question in questions:
-            tests = [check for check in question.checks if isinstance(check, InProcessCheck)]
-            results.append(scorer.score(question, {t: tested[question.id, t.name] for t in tests}))
+    """Run `program`, and score `questions`. `schedule` has the tests that the program holds.
 
-    verdicts = scorer.verdicts.values()
-    errors = [*outline.errors.values(), *(v.raised for v in verdicts if v.raised)]
-    if not all(verdict.is_pass() for verdict in verdicts):
-        _require_room(session.least_free_bytes, errors, limits.scratch_mib)
-    lost_headings = list(_lost_headings(outline, questions))
-    return Findings(
-        results=results,
-        notes=[*lost_headings, *outline.notes(assignment.final_names)],
-        attention=[*lost_headings, *_attention(session, scorer.verdicts, errors)],
-        errors=[error for error in errors if not outline.is_knock_on(error)],
-        broken_checks=[verdict.cause for verdict in verdicts if verdict.cause],
-        clock_faults=list(session.clock_faults),
-    )
+    With `skips_cells`, code on which no score depends is left out where that is safe.
+    """
+    if skips_cells and (cut := shortcuts.cut_of(program, questions)):
+        short = NotebookRun(runner, plans, replace(program, lines=cut.lines), questions, schedule)
+        if short.is_borne_out(cut):
+            return replace(short.findings(), not_run=[skipped_cells(cut.lines)])
+    return NotebookRun(runner, plans, program, questions, schedule).findings()
+
+
+class NotebookRun:
+    """One finished run of a notebook."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        plans: Plans,
+        program: Program,
+        questions: Sequence[Question],
+        schedule: Schedule | None,
+    ) -> None:
+        self._assignment = assignment = plans.assignment
+        self._session = session = runner.open(program, assignment.settings.limits)
+        self._questions, self._schedule = questions, schedule
+        self._results = []
+        with session, Solution(assignment, lambda: runner) as solution:
+            self._outline = outline = Outline(program.cells, session.outcomes)
+            tested = schedule.verdicts(session.outcomes, outline) if schedule else {}
+            scorer = Scorer(GradingContext(assignment, session, outline, solution), plans)
+            for question in questions:
+                tests = [check for check in question.checks if isinstance(check, InProcessCheck)]
+                verdicts: dict[Check, Verdict] = {t: tested[question.id, t.name] for t in tests}
+                self._results.append(scorer.score(question, verdicts))
+        self._verdicts = scorer.verdicts
+        raised = (verdict.raised for verdict in scorer.verdicts.values() if verdict.raised)
+        self._errors = [*outline.errors.values(), *raised]
+
+    def findings(self) -> Findings:
+        session, outline, verdicts = self._session, self._outline, self._verdicts.values()
+        if not all(verdict.is_pass() for verdict in verdicts):
+            allowed_mib = self._assignment.settings.limits.scratch_mib
+            _require_room(session.least_free_bytes, self._errors, allowed_mib)
+        lost_headings = list(_lost_headings(outline, self._questions))
+        return Findings(
+            results=self._results,
+            notes=[*lost_headings, *outline.notes(self._assignment.final_names)],
+            attention=[*lost_headings, *_attention(session, self._verdicts, self._errors)],
+            errors=[error for error in self._errors if not outline.is_knock_on(error)],
+            broken_checks=[verdict.cause for verdict in verdicts if verdict.cause],
+            clock_faults=list(session.clock_faults),
+        )
+
+    def is_borne_out(self, cut: Cut) -> bool:
+        """Whether a full run is sure to give the scores that this one gave with `cut`."""
+        outcomes = self._session.outcomes
+        stopped = [n for n, o in outcomes.items() if o.fault or (o.done and o.done.error)]
+        if cut.is_spoilt(stopped, self._session.draws):
+            return False
+        failed = {
+            (question.id, check.name): verdict
+            for question in self._questions
+            for check in question.checks
+            if (verdict := self._verdicts[check]).status not in ("passed", "skipped")
+            and verdict.symptom != UNWRITTEN
+        }
+        if not failed:
+            return True
+        # Whatever was not found may be what skipped code supplies, or misspells.
+        lacks = any(not _LACKS.isdisjoint(error.kinds) for error in self._errors)
+        if lacks or any(verdict.status == "missing" for verdict in failed.values()):
+            return False
+        tests = self._schedule.numbers(failed) if self._schedule else []
+        return not cut.may_affect({id for id, _ in failed}, tests)
 
 
 def _lost_headings(outline: Outline, questions: Sequence[Question]) -> Iterable[str]:

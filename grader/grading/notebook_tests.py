@@ -1,7 +1,7 @@
 """Schedules nbgrader's and Otter's tests among a notebook's cells, and reaches their verdicts."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from textwrap import indent
 
 from msgspec.structs import replace
@@ -49,6 +49,10 @@ class Schedule:
                 self.inserted.append((after, request))
             for cell in self.arrangement.following.get(id, []):
                 self.inserted.append((after, m.RunCell(next(numbers), cell.source, master.seeding)))
+
+    def numbers(self, keys: Collection[TestKey]) -> list[int]:
+        """The numbers under which these tests run."""
+        return [number for number, (key, _) in self._tests.items() if key in keys]
 
     def verdicts(
         self, outcomes: Mapping[int, CellOutcome], outline: Outline

@@ -256,6 +256,14 @@ def _exception(error: Raised) -> str:
     return f"{text} {_CONFINEMENT}" if error.denied else text
 
 
+def skipped_cells(lines: Mapping[int, int]) -> str:
+    """A sentence on the cells that were cut to these numbers of `lines`."""
+    whole = sorted(cell for cell, count in lines.items() if not count)
+    ends = sorted(cell for cell, count in lines.items() if count)
+    parts = [*([_cells(whole)] if whole else []), *([f"the end of {_cells(ends)}"] if ends else [])]
+    return f"No score depends on {', or on '.join(parts)}, so that code was not run."
+
+
 def _cells(numbers: Sequence[int]) -> str:
     *others, last = map(str, numbers)
     return f"cells {', '.join(others)} and {last}" if others else f"cell {last}"

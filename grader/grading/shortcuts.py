@@ -9,6 +9,8 @@ behind. So for such an answer, and no other:
 - follow-through is not tried with a function that it cannot reach.
 
 A shortcut gets a tenth of the time limit. After a hang or a crash, the plain path decides.
+
+For a class, code on which no score depends is not run. `grader.slicing` finds it.
 """
 
 import os
@@ -16,11 +18,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from grader.assignment.checks import Question
 from grader.grading.plan import Case
 from grader.grading.proxy import Notebook, NotShared
 from grader.protocol import messages as m
 from grader.sandbox.connection import Client, OnCall, expect
 from grader.sandbox.monitor import Fault
+from grader.sandbox.program import Program
+from grader.slicing.cut import Cut, cut
 
 T = TypeVar("T")
 SWITCH = "GRADE_SHORTCUTS"
@@ -30,6 +35,13 @@ _BATCH_BYTES = 1 << 20
 
 def are_on() -> bool:
     return os.environ.get(SWITCH, "").lower() not in ("off", "0", "no", "false")
+
+
+def cut_of(program: Program, questions: Sequence[Question]) -> Cut | None:
+    """The part of `program` on which `questions` can depend, if that is worth running alone."""
+    requests = [request for request in program.requests() if not isinstance(request, m.ExpectTests)]
+    checked = {question.id: question.names for question in questions if question.case_checks}
+    return cut(requests, checked) if are_on() else None
 
 
 @dataclass(frozen=True)

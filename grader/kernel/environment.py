@@ -15,9 +15,10 @@ import numpy.random.bit_generator
 import grader
 from grader.kernel import otter_stub
 from grader.kernel.compat import paths
-from grader.protocol.messages import Start
+from grader.protocol.messages import NUMPY_RANDOM, OTHER_RANDOM, Start
 
 _PRIVATE_PACKAGES = ("reference", "exercises")
+_entropy = random.Random(0)
 
 
 def prepare(start: Start) -> None:
@@ -41,7 +42,14 @@ def prepare(start: Start) -> None:
     random.seed(0)
     np.random.seed(0)
     # An unseeded default_rng() takes its entropy from here.
-    vars(numpy.random.bit_generator)["randbits"] = random.Random(0).getrandbits
+    vars(numpy.random.bit_generator)["randbits"] = _entropy.getrandbits
+
+
+def random_states() -> dict[str, object]:
+    """The state of each global generator."""
+    _, key, *position = np.random.get_state()
+    numpy_state = (np.asarray(key).tobytes(), position)
+    return {NUMPY_RANDOM: numpy_state, OTHER_RANDOM: (random.getstate(), _entropy.getstate())}
 
 
 class _OwnCopyOnly:

@@ -65,6 +65,7 @@ class _Kernel:
         self.pid = os.getpid()
         self.calling = threading.RLock()
         self.copies: set[int] = set()
+        self.random_states = environment.random_states()
         self.offsets: dict[int, int] = {}
 
     def serve(self) -> m.Reply:
@@ -93,6 +94,10 @@ class _Kernel:
                     done, _, result = self.shell.execute(0, message.source)
                     text = None if result is None else pretty(result)
                     self.send(done.error or m.Returned(pack(text)))
+                case m.Draws():
+                    before, self.random_states = self.random_states, environment.random_states()
+                    moved = [k for k, state in self.random_states.items() if state != before.get(k)]
+                    self.send(m.Drawn(moved))
                 case m.PrepareToFork():
                     forking.stop_idle_threads()
                     self.offsets = forking.file_offsets()

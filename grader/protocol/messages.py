@@ -15,6 +15,10 @@ NOTEBOOK = 0
 """The reference to the notebook's own namespace."""
 OPERATIONS = 1
 """The reference to `len`, `str` and the like, for use on the student's objects."""
+CHECKS = -(1 << 30)
+"""In place of a cell's number: the checks, which come after all the cells."""
+NUMPY_RANDOM, OTHER_RANDOM = "<numpy's random state>", "<other random state>"
+"""The global random generators, under names that no variable can have."""
 
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Texts = Annotated[list[Text], Meta(max_length=MAX_NAMES)]
@@ -91,6 +95,14 @@ class Evaluate(Message):
     """A request to run a cell of the solution, and to return its result as Jupyter shows it."""
 
     source: str
+
+
+class Draws(Message):
+    """A request for the global generators that have moved on since the last such request."""
+
+
+class Drawn(Message):
+    generators: Texts
 
 
 class Fork(Message):
@@ -242,10 +254,11 @@ FromJudge = (
     | Keep
     | RunTest
     | Evaluate
+    | Draws
     | Fork
     | PrepareToFork
     | Remove
     | Request
     | Reply
 )
-FromStudent = Started | CellDone | Threads | Replies | Definition | Call | Reply
+FromStudent = Started | CellDone | Drawn | Threads | Replies | Definition | Call | Reply

@@ -150,6 +150,8 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     notebook: str | None = None
     notes: list[str]
     """For the student, most important first. Unless graded, the first one is the cause."""
+    not_run: list[str] = []
+    """For each notebook, a sentence on the cells that were skipped as no score depends on them."""
     attention: list[str] = []
     """For the instructor: why a person should look at this submission."""
     missing_modules: list[str] = []

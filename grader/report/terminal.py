@@ -23,7 +23,9 @@ def feedback(report: Report) -> str:
     lines = [style(f"{report.assignment}: {report.notebook or report.student}", bold=True), ""]
     for note in report.notes:
         lines += _wrapped(note, style("! ", fg="yellow"), "  ")
-    if report.notes:
+    for note in report.not_run:
+        lines += [style(line, dim=True) for line in _wrapped(note, "", "")]
+    if report.notes or report.not_run:
         lines.append("")
     if report.status != "unreadable":
         lines += _exercises(report.exercises)

@@ -66,6 +66,7 @@ def _from_public_run(report: Report) -> Report:
         max_score=seen.max_score,
         unseen_points=total([report.unseen_points, report.max_score, -seen.max_score]),
         notes=seen.notes,
+        not_run=report.public.not_run if report.public else [],
         exercises=seen.exercises,
         attention=[],
         missing_modules=[],

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from grader.notebook.model import Cell
 from grader.sandbox.launcher import Launcher
 
+_SKLEARN = "linear_model model_selection datasets neighbors svm cluster ensemble"
 # In the order in which fork servers build on each other, each with the words that call for it.
 _HEAVY = {
     "matplotlib.pyplot": r"matplotlib|seaborn",
@@ -14,6 +15,11 @@ _HEAVY = {
     "scipy.optimize": r"scipy.*optimize",
     "scipy.stats": r"scipy.*stats|sklearn|statsmodels|seaborn",
     "sklearn": r"sklearn",
+    **{f"sklearn.{part}": rf"sklearn.*\b{part}\b" for part in _SKLEARN.split()},
+    "seaborn": r"seaborn",
+    "statsmodels.api": r"statsmodels.*api",
+    "sympy": r"sympy",
+    "ipywidgets": r"ipywidgets",
 }
 _IMPORT = re.compile(r"^[ \t]*(?:import|from) .{0,200}", re.MULTILINE)
 

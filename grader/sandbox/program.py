@@ -28,13 +28,15 @@ class Program:
     """The modules on which the tests rely."""
     kept: Sequence[tuple[int, Keep]] = ()
     """The names to copy for later checks, each with the number of the cell after which to."""
+    lines: Mapping[int, int] = field(default_factory=dict)
+    """For each cell that is cut short, the number of its lines that run."""
 
     def requests(self) -> list[RunCell | ExpectTests | Keep]:
         """The requests that run the program, in order."""
         own = [
-            (number, RunCell(number, cell.source, self.seeding))
+            (number, RunCell(number, source, self.seeding))
             for number, cell in enumerate(self.cells, start=1)
-            if cell.kind == "code" and cell.source.strip()
+            if cell.kind == "code" and (source := self._source(number, cell)).strip()
         ]
         placed: list[tuple[int, RunCell | Keep]] = [*own, *self.inserted, *self.kept]
         return [
@@ -42,3 +44,9 @@ class Program:
             *([ExpectTests(list(self.guarded))] if self.inserted else []),
             *(request for _, request in sorted(placed, key=lambda pair: pair[0])),
         ]
+
+    def _source(self, number: int, cell: Cell) -> str:
+        if number not in self.lines:
+            return cell.source
+        rest = "\npass" if self.seeding else ""  # a skipped cell is seeded all the same
+        return "\n".join(cell.source.split("\n")[: self.lines[number]]) + rest

@@ -66,7 +66,7 @@ class Runner:
         def start() -> Process:
             return Process(self.launcher, self.policy, limits, program, libraries)
 
-        return Session(start, program.requests(), limits, self.launcher.forks)
+        return Session(start, program, limits, self.launcher.forks)
 
 
 def _policies(private: Sequence[Path]) -> Iterator[Policy]:

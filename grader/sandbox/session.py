@@ -1,6 +1,6 @@
 """Runs a notebook's cells, recovering from those that hang or crash, and hands out copies."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self, TypeVar
@@ -11,7 +11,7 @@ from grader.sandbox.connection import Connection, expect
 from grader.sandbox.limits import Limits
 from grader.sandbox.monitor import Fault
 from grader.sandbox.process import Process
-from grader.sandbox.program import SETUP_CELL
+from grader.sandbox.program import SETUP_CELL, Program
 from grader.sandbox.scratch import Listing, free_bytes, listing
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Session:
     def __init__(
         self,
         start: Callable[[], Process],
-        cells: Sequence[m.RunCell | m.ExpectTests | m.Keep],
+        program: Program,
         limits: Limits,
         forks: bool,
     ) -> None:
@@ -52,10 +52,13 @@ class Session:
         """The kinds of fault so far that the wall clock or the grader's overhead decided."""
         self.least_free_bytes = float("inf")
         """The room on the scratch folder's disk, at its lowest after a failure or a check."""
+        self.draws: set[tuple[int, str]] = set()
+        """Each cell that has drawn from a global generator, if the program is cut short."""
         self.spent = 0.0
         """The seconds that count against the limit for the submission."""
         self._start = start
-        self._cells = cells
+        self._cells = program.requests()
+        self._is_cut = bool(program.lines)
         self._limits = limits
         self._forks = forks
         self._overhead = 0.0
@@ -148,6 +151,7 @@ class Session:
             if self._change:
                 self._change(copy.connection)
             yield copy.connection
+            self._note_draws(copy.connection, m.CHECKS)
         except BaseException as error:
             cause = error
             raise
@@ -246,6 +250,7 @@ class Session:
         process.monitor.begin(self._limits.cell_seconds, interrupt=True)
         try:
             done = expect(m.CellDone, process.connection.ask(cell))
+            self._note_draws(process.connection, cell.number)
             outcome = CellOutcome(done, process.monitor.overrun)
         except Fault as fault:
             outcome = CellOutcome(fault=process.monitor.overrun or fault)
@@ -263,6 +268,11 @@ class Session:
             self.spent += self._limits.cell_seconds if overran else process.monitor.spent
             self.spent += outcome.done is None
         return outcome.done is not None
+
+    def _note_draws(self, connection: Connection, cell: int) -> None:
+        if self._is_cut:
+            moved = expect(m.Drawn, connection.ask(m.Draws())).generators
+            self.draws |= {(cell, generator) for generator in moved}
 
     def _measure_disk(self, process: Process) -> None:
         self.least_free_bytes = min(self.least_free_bytes, free_bytes(process.scratch.parent))

@@ -137,6 +137,7 @@ class QueueWorker:
             private=self._private or (),
             confinement="none" if self._private is None else "required",
             public_run=True,
+            skips_cells=True,
             version=version,
         )
 

@@ -28,15 +28,29 @@ class Job:
     confinement: Confinement = "required"
     public_run: bool = False
     """Whether students may see their reports while hidden nbgrader or Otter tests are secret."""
+    skips_cells: bool = False
+    """Whether to leave out code on which no score depends."""
     version: str = ""
     """Tells a worker that outlives an edit of the assignment to load it again."""
 
 
 def make_judge(job: Job, assignment: Assignment, launcher: Launcher) -> Judge:
     """The judge for `job`, with its confinement proved. `assignment` is the job's, loaded."""
-    exercises = assignment.select(job.exercises)
     runner = _runner(launcher, (*assignment.private, *job.private), job.confinement)
-    return Judge(assignment, runner, job.seed, exercises, public_run=job.public_run)
+    return judge_with(job, assignment, runner)
+
+
+def judge_with(job: Job, assignment: Assignment, runner: Runner) -> Judge:
+    """The judge for `job`, on a runner whose confinement is proved already."""
+    questions = assignment.select(job.exercises)
+    return Judge(
+        assignment,
+        runner,
+        job.seed,
+        questions,
+        public_run=job.public_run,
+        skips_cells=job.skips_cells,
+    )
 
 
 @lru_cache(maxsize=64)  # the service makes a judge for every seed, and a proof takes a process

@@ -43,6 +43,7 @@ class Local:
             seed,
             private=tuple(self.private),
             confinement="required" if self.confined else "none",
+            skips_cells=True,
             public_run=self.assignment.settings.deadline is not None,
         )
         judge = _prepared(job, self.assignment, self.launcher)

@@ -14,7 +14,7 @@ from grader.sandbox.launcher import Launcher
 from grader.sandbox.runner import Runner
 from grader.submissions.model import Submission
 from grader.submissions.names import some
-from grader.workers.job import Job, make_judge
+from grader.workers.job import Job, judge_with, make_judge
 from grader.workers.worker import Worker
 
 _judges: dict[Job, Judge] = {}
@@ -79,9 +79,7 @@ def worker_with(job: Job, judge: Judge) -> Worker:
 
 def _copy_judge(job: Job, runner: Runner) -> None:
     assignment = load_assignment(job.path)
-    _judges[job] = Judge(
-        assignment, runner, job.seed, assignment.select(job.exercises), public_run=job.public_run
-    )
+    _judges[job] = judge_with(job, assignment, runner)
 
 
 def _assignment(job: Job) -> Assignment:

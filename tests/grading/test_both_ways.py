@@ -13,7 +13,13 @@ def assert_same_both_ways(hw, submissions, folder):
     for switch in ("on", "off"):
         options = ("--seed", 5, "--out", folder / switch)
         grade("run", hw, submissions, *options, env={"GRADE_SHORTCUTS": switch})
-    assert reports(folder / "on") == reports(folder / "off") != {}
+    on, off = (reports(folder / switch) for switch in ("on", "off"))
+    assert on.keys() == off.keys() != set()
+    for student, report in on.items():
+        if report.get("not_run"):  # whose errors are then not reported
+            assert report["exercises"] == off[student]["exercises"], student
+        else:
+            assert report == off[student], student
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
