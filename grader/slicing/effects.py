@@ -9,15 +9,18 @@ import ast
 import builtins
 import itertools
 import re
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from grader.protocol.messages import NUMPY_RANDOM, OTHER_RANDOM
 from grader.slicing import libraries
+from grader.slicing.abstract import NOTHING, Code, Scope, Value, join
 from grader.slicing.libraries import Behaviour
 
-_MAX_STEPS = 200_000
-"""About half a second of work, after which the notebook is simply run."""
+_MAX_PATHS = 8
+_MAX_SECONDS = 0.5
+"""The processor time after which the notebook is simply run."""
 _REACHES_ALL_NAMES = re.compile(
     r"globals|locals|vars|eval|exec|get_ipython|__main__|__import__|In|Out|_i*\d+|_ih|_oh"
     r"|__globals__|f_globals|user_ns|_getframe|currentframe|modules"
@@ -26,56 +29,6 @@ _REACHES_ALL_NAMES = re.compile(
 
 class TooDynamic(Exception):
     """The notebook can reach its variables in ways that the analysis does not follow."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Code:
-    """A function, class or generator of the notebook, with the variables that it can see."""
-
-    body: list[ast.stmt]
-    parameters: list[str]
-    scope: "_Scope"
-    own: "_Value"
-    """What lasts between its calls: its defaults, and the variables that it captured."""
-    is_lazy: bool
-
-
-@dataclass(frozen=True, slots=True)
-class _Value:
-    objects: frozenset[int] = frozenset()
-    code: frozenset[_Code] = frozenset()
-    paths: frozenset[str] = frozenset()
-    """Dotted names in libraries."""
-    traits: frozenset[str] = frozenset()
-    """`class` for the notebook's classes and their objects, `lazy` for its generators, `method` for
-    a method that changes its object, and `foreign` where nothing is known."""
-    learnt: frozenset[int] = frozenset()
-    """The objects that it may look at and never changes, as a model does its training data."""
-
-    def __or__(self, other: "_Value") -> "_Value":
-        if other is _NOTHING or self is _NOTHING:
-            return other if self is _NOTHING else self
-        return _Value(
-            self.objects | other.objects,
-            self.code | other.code,
-            self.paths | other.paths,
-            self.traits | other.traits,
-            self.learnt | other.learnt,
-        )
-
-
-_NOTHING = _Value()
-
-
-@dataclass(eq=False)
-class _Scope:
-    parent: "_Scope | None" = None
-    names: dict[str, _Value] = field(default_factory=dict)
-    outer: set[str] = field(default_factory=set)
-    """The names declared `global` or `nonlocal`."""
-    own: _Value = _NOTHING
-    result: _Value = _NOTHING
-    is_class: bool = False
 
 
 @dataclass
@@ -99,18 +52,18 @@ class Analysis:
     def __init__(self) -> None:
         self.functions: set[int] = set()
         """The objects that are plain functions, and so hold no data."""
-        self._globals = _Scope()
-        self._contents: dict[int, _Value] = {}
+        self._globals = Scope()
+        self._contents: dict[int, Value] = {}
         self._objects: dict[ast.AST, int] = {}
         self._numbers = itertools.count()
         self._consumed: set[int] = set()
         """The objects that are changed by being used, such as iterators."""
         self._figures: set[int] = set()
         self._open_figures: set[int] = set()
-        self._escaped = _NOTHING
+        self._escaped = NOTHING
         """All that unknown code has been given, and may use whenever it runs again."""
         self._running: set[ast.stmt] = set()
-        self._steps = 0
+        self._deadline = time.process_time() + _MAX_SECONDS
         self._effects = Effects()
 
     def next_cell(self) -> None:
@@ -134,11 +87,11 @@ class Analysis:
         words = set(words)
         known = [self._load(word, self._globals) for word in words if word in self._globals.names]
         effects.reads |= words | ({NUMPY_RANDOM, OTHER_RANDOM} if "random" in words else set())
-        result = _joined([self._call_all(value, self._new(ast.Pass())) for value in known])
+        result = join([self._call_all(value, self._new(ast.Pass())) for value in known])
         self._use_escaped()
         for name in binds:
             self._store(
-                name, result | _joined(known) | self._new(ast.Pass(), "foreign"), self._globals
+                name, result | join(known) | self._new(ast.Pass(), "foreign"), self._globals
             )
         return effects
 
@@ -146,16 +99,11 @@ class Analysis:
         self._effects, self._objects = effects, {}
         return effects
 
-    def _spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > _MAX_STEPS:
-            raise TooDynamic
-
     def _use_escaped(self) -> None:
         self._effects.uses |= self._escaped.objects
         self._call_all(self._escaped, replace(self._escaped, code=frozenset()))
 
-    def _execute(self, node: ast.AST, scope: _Scope, is_sure: bool = False) -> None:
+    def _execute(self, node: ast.AST, scope: Scope, is_sure: bool = False) -> None:
         match node:
             case ast.Import() | ast.ImportFrom():
                 self._import(node, scope, is_sure)
@@ -172,7 +120,7 @@ class Analysis:
             case ast.AugAssign(target, _, value):
                 old, added = self._evaluate(target, scope), self._evaluate(value, scope)
                 self._call_all(old | added)
-                self._change(old, added if isinstance(node.op, ast.Add | ast.BitOr) else _NOTHING)
+                self._change(old, added if isinstance(node.op, ast.Add | ast.BitOr) else NOTHING)
                 self._assign(target, old | self._new(node), scope)
             case ast.Delete(targets):
                 for target in targets:
@@ -204,11 +152,11 @@ class Analysis:
                     self._store(node.name, self._new(node), scope)
                 self._execute_all(ast.iter_child_nodes(node), scope)
 
-    def _execute_all(self, nodes: Iterable[ast.AST], scope: _Scope) -> None:
+    def _execute_all(self, nodes: Iterable[ast.AST], scope: Scope) -> None:
         for node in nodes:
             self._execute(node, scope)
 
-    def _import(self, node: ast.Import | ast.ImportFrom, scope: _Scope, is_sure: bool) -> None:
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope, is_sure: bool) -> None:
         for alias in node.names:
             if isinstance(node, ast.ImportFrom):
                 name, path = alias.asname or alias.name, f"{node.module}.{alias.name}"
@@ -219,25 +167,25 @@ class Analysis:
             self._effects.changes_process |= scope is self._globals or not libraries.is_known(path)
             if name == "*":  # it may replace any name, and so may supply what is now a built-in
                 for other in [*scope.names, "*"]:
-                    self._store(other, _Value(paths=frozenset([path[:-1] + other])), scope)
+                    self._store(other, Value(paths=frozenset([path[:-1] + other])), scope)
             else:
-                self._store(name, _Value(paths=frozenset([path])), scope, is_sure)
+                self._store(name, Value(paths=frozenset([path])), scope, is_sure)
 
-    def _define(self, node: ast.stmt | ast.Lambda | ast.GeneratorExp, scope: _Scope) -> _Value:
+    def _define(self, node: ast.stmt | ast.Lambda | ast.GeneratorExp, scope: Scope) -> Value:
         """The value of a definition. Its body is followed wherever that value is used."""
         own, parameters = self._new(node), list[str]()
         if isinstance(node, ast.ClassDef):
-            inside = _Scope(scope, is_class=True)
+            inside = Scope(scope, is_class=True)
             self._execute_all([*node.body, *node.keywords], inside)
             bases = [self._evaluate(base, scope) for base in node.bases]
-            value = own | _joined([*bases, *inside.names.values()])
-            value |= _Value(traits=frozenset(["class"]))
+            value = own | join([*bases, *inside.names.values()])
+            value |= Value(traits=frozenset(["class"]))
         else:
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
                 parts = list(ast.walk(node.args))
                 parameters = [part.arg for part in parts if isinstance(part, ast.arg)]
                 evaluated = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
-                held = _joined(self._evaluate(default, scope) for default in evaluated)
+                held = join(self._evaluate(default, scope) for default in evaluated)
                 annotations = [getattr(part, "annotation", None) for part in parts]
                 self._execute_all(
                     filter(None, [*annotations, getattr(node, "returns", None)]), scope
@@ -245,29 +193,30 @@ class Analysis:
                 body = node.body if isinstance(node.body, list) else [ast.Return(node.body)]
             else:
                 assert isinstance(node, ast.GeneratorExp)
-                held, body = _NOTHING, [ast.Return(ast.ListComp(node.elt, node.generators))]
+                held, body = NOTHING, [ast.Return(ast.ListComp(node.elt, node.generators))]
             is_lazy = any(
                 isinstance(n, ast.Yield | ast.YieldFrom | ast.Await) for n in ast.walk(node)
             )
             self.functions |= own.objects
             home = scope.parent if scope.is_class and scope.parent else scope
-            code = _Code(list(body), parameters, home, own | held, is_lazy)
-            value = _Value(own.objects, frozenset([code]))
+            code = Code(list(body), parameters, home, own | held, is_lazy)
+            value = Value(own.objects, frozenset([code]))
         for decorator in getattr(node, "decorator_list", ()):
             value = (
                 self._call(self._evaluate(decorator, scope), None, value, set(), decorator) | value
             )
         return value
 
-    def _evaluate(self, node: ast.expr, scope: _Scope) -> _Value:
-        self._spend(1)
+    def _evaluate(self, node: ast.expr, scope: Scope) -> Value:
+        if time.process_time() > self._deadline:
+            raise TooDynamic
         match node:
             case ast.Constant(str(text)) if "@" in text or "~" in text:  # a query or a formula
                 for word in self._globals.names.keys() & set(re.findall(r"\w+", text)):
                     self._call_all(self._load(word, scope))
-                return _NOTHING
+                return NOTHING
             case ast.Constant():
-                return _NOTHING
+                return NOTHING
             case ast.Name(name):
                 if name not in scope.names and name not in self._globals.names:
                     _require_static(name)
@@ -275,7 +224,7 @@ class Analysis:
             case ast.Attribute(owner, name):
                 member = self._attribute(self._evaluate(owner, scope), name)
                 is_method = libraries.is_changing_method(name) and bool(member.objects)
-                return member | _Value(traits=frozenset(["method"])) if is_method else member
+                return member | Value(traits=frozenset(["method"])) if is_method else member
             case ast.Call():
                 return self._evaluate_call(node, scope)
             case ast.Lambda():
@@ -287,7 +236,7 @@ class Analysis:
                 self._assign(target, assigned := self._evaluate(value, scope), scope)
                 return assigned
             case ast.ListComp() | ast.SetComp() | ast.DictComp():
-                inside = _Scope(scope)
+                inside = Scope(scope)
                 for clause in node.generators:
                     self._assign(clause.target, self._iterate(clause.iter, inside), inside)
                     self._execute_all(clause.ifs, inside)
@@ -299,37 +248,38 @@ class Analysis:
             case ast.List() | ast.Tuple() | ast.Set() | ast.Dict() | ast.IfExp() | ast.BoolOp():
                 return self._parts(node, scope) | self._new(node)
         operands = self._parts(node, scope)
-        result = self._call_all(operands) if operands.traits else _NOTHING
+        result = self._call_all(operands) if operands.traits else NOTHING
         # Lists are added and repeated, and keep their items. Other arithmetic makes new data.
         shares = not isinstance(node, ast.BinOp | ast.Compare | ast.UnaryOp) or isinstance(
             getattr(node, "op", None), ast.Add | ast.Mult | ast.BitOr
         )
-        return result | self._new(node) | (operands if shares or operands.traits else _NOTHING)
+        return result | self._new(node) | (operands if shares or operands.traits else NOTHING)
 
-    def _parts(self, node: ast.AST, scope: _Scope) -> _Value:
+    def _parts(self, node: ast.AST, scope: Scope) -> Value:
         children = (c for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr))
-        return _joined([self._evaluate(child, scope) for child in children])
+        return join([self._evaluate(child, scope) for child in children])
 
-    def _iterate(self, node: ast.expr, scope: _Scope) -> _Value:
+    def _iterate(self, node: ast.expr, scope: Scope) -> Value:
         value = self._evaluate(node, scope)
-        return value | (self._call_all(value) if value.traits else _NOTHING)
+        return value | (self._call_all(value) if value.traits else NOTHING)
 
-    def _attribute(self, owner: _Value, name: str) -> _Value:
+    def _attribute(self, owner: Value, name: str) -> Value:
         if name not in ("eval", "modules") or owner.paths:
             _require_static(name)
-        result = self._call_all(owner) if "class" in owner.traits else _NOTHING  # a property
-        paths = frozenset(f"{path}.{name}"[:200] for path in owner.paths)
+        result = self._call_all(owner) if "class" in owner.traits else NOTHING  # a property
+        paths = frozenset(f"{path}.{name}" for path in owner.paths)
+        if len(paths) > _MAX_PATHS:  # they would double with each round of a loop
+            paths = frozenset(["<unknown>"])
         # Nothing is known of a library's data but that of the well-known ones.
         if not all(map(libraries.is_known, paths)):
             self._effects.changes_process = True
-        self._spend(len(paths))
         return result | replace(owner, paths=paths)
 
-    def _evaluate_call(self, node: ast.Call, scope: _Scope) -> _Value:
+    def _evaluate_call(self, node: ast.Call, scope: Scope) -> Value:
         if isinstance(node.func, ast.Name) and node.func.id == "dir" and not node.args:
             raise TooDynamic
         given = [*node.args, *(keyword.value for keyword in node.keywords)]
-        arguments = _joined([self._evaluate(argument, scope) for argument in given])
+        arguments = join([self._evaluate(argument, scope) for argument in given])
         options = {keyword.arg or "out" for keyword in node.keywords}
         options |= {"<argument>"} if given else set()
         if "method" in arguments.traits:  # whoever is given it may call it
@@ -341,12 +291,12 @@ class Analysis:
 
     def _call(
         self,
-        callee: _Value,
+        callee: Value,
         method: str | None,
-        arguments: _Value,
+        arguments: Value,
         options: set[str],
         node: ast.AST,
-    ) -> _Value:
+    ) -> Value:
         behaviours = [libraries.of_function(path, options) for path in callee.paths]
         # A library's function that is passed on is called too, as in `map(np.random.shuffle, xs)`.
         passed = [libraries.of_function(path, set()) for path in arguments.paths]
@@ -365,7 +315,7 @@ class Analysis:
         if any(b.plots for b in behaviours):
             self._figures |= made.objects
             self._open_figures |= made.objects
-            made |= _Value(callee.objects & frozenset(self._figures)) | _learnt(arguments)
+            made |= Value(callee.objects & frozenset(self._figures)) | _learnt(arguments)
         if not (behaviours or "class" in callee.traits) or all(
             b.is_fresh for b in behaviours or [Behaviour()]
         ):
@@ -379,7 +329,7 @@ class Analysis:
             | replace(kept, objects=kept.objects - self.functions, paths=arguments.paths)
         )
 
-    def _apply(self, behaviour: Behaviour, receiver: _Value, arguments: _Value) -> None:
+    def _apply(self, behaviour: Behaviour, receiver: Value, arguments: Value) -> None:
         effects = self._effects
         effects.changes_process |= behaviour.changes_process
         effects.may_draw |= behaviour.may_draw
@@ -389,7 +339,7 @@ class Analysis:
             self._escaped |= arguments
         if behaviour.changes_receiver:
             self._change(
-                _Value(receiver.objects), _learnt(arguments) if behaviour.only_learns else arguments
+                Value(receiver.objects), _learnt(arguments) if behaviour.only_learns else arguments
             )
         if behaviour.plots:
             self._open_figures |= (receiver.objects | arguments.objects) & self._figures
@@ -397,7 +347,7 @@ class Analysis:
         if behaviour.changes_arguments:
             self._change(arguments)
 
-    def _call_all(self, value: _Value, arguments: _Value | None = None) -> _Value:
+    def _call_all(self, value: Value, arguments: Value | None = None) -> Value:
         """Follow each of the notebook's functions that `value` holds, and join their results."""
         if arguments is None or "class" in value.traits:
             arguments = value
@@ -407,12 +357,12 @@ class Analysis:
         self._running.update(code.body[0] for code in waiting if is_class)
         results = [self._follow(code, arguments) for code in waiting]
         self._running.difference_update(code.body[0] for code in waiting)
-        return _joined([*results, *([arguments] if len(waiting) < len(value.code) else [])])
+        return join([*results, *([arguments] if len(waiting) < len(value.code) else [])])
 
-    def _follow(self, code: _Code, arguments: _Value) -> _Value:
+    def _follow(self, code: Code, arguments: Value) -> Value:
         given = arguments | code.own
         given = replace(given, objects=given.objects - self.functions, code=arguments.code - {code})
-        scope = _Scope(code.scope, dict.fromkeys(code.parameters, given), own=code.own)
+        scope = Scope(code.scope, dict.fromkeys(code.parameters, given), own=code.own)
         self._effects.uses |= code.own.objects
         was_running = code.body[0] in self._running
         self._running.add(code.body[0])
@@ -421,12 +371,10 @@ class Analysis:
             self._running.remove(code.body[0])
         if not code.is_lazy:
             return scope.result
-        generator = _Value(code=frozenset([code])) | self._new_iterator(code.body[0], "lazy")
+        generator = Value(code=frozenset([code])) | self._new_iterator(code.body[0], "lazy")
         return scope.result | given | generator
 
-    def _assign(
-        self, target: ast.expr, value: _Value, scope: _Scope, is_sure: bool = False
-    ) -> None:
+    def _assign(self, target: ast.expr, value: Value, scope: Scope, is_sure: bool = False) -> None:
         match target:
             case ast.Name(name):
                 self._store(name, value, scope, is_sure)
@@ -438,10 +386,10 @@ class Analysis:
             case ast.Subscript(owner) | ast.Attribute(owner):
                 self._parts(target, scope)
                 container = self._evaluate(owner, scope)
-                self._call_all(container if "class" in container.traits else _NOTHING)
+                self._call_all(container if "class" in container.traits else NOTHING)
                 self._change(container, value)
 
-    def _store(self, name: str, value: _Value, scope: _Scope, is_sure: bool = False) -> None:
+    def _store(self, name: str, value: Value, scope: Scope, is_sure: bool = False) -> None:
         if name in scope.outer:
             self._change(scope.own)
             while scope.parent and (name in scope.outer or name not in scope.names):
@@ -450,64 +398,56 @@ class Analysis:
             self._effects.binds.add(name)
             if is_sure:
                 self._effects.replaces.add(name)
-        scope.names[name] = value if is_sure else scope.names.get(name, _NOTHING) | value
+        scope.names[name] = value if is_sure else scope.names.get(name, NOTHING) | value
 
-    def _load(self, name: str, scope: _Scope) -> _Value:
+    def _load(self, name: str, scope: Scope) -> Value:
         while scope.parent and name not in scope.names:
             scope = scope.parent
         if scope is self._globals:
             self._effects.reads.add(name)
         value = scope.names.get(name) or self._undefined(name)
-        pending = list(value.objects)
-        while pending:
-            content = self._contents.get(pending.pop(), _NOTHING)
-            pending += content.objects - value.objects
-            value |= content
-            self._spend(1 + len(value.objects) // 20)
+        opened: frozenset[int] = frozenset()
+        while fresh := value.objects - opened:
+            opened = value.objects
+            contents = {id(held): held for n in fresh if (held := self._contents.get(n))}
+            value |= join(contents.values())
         self._effects.uses |= value.objects | value.learnt
         self._effects.changes_process |= "foreign" in value.traits
         self._effects.changes |= value.objects & self._consumed
         return value
 
-    def _undefined(self, name: str) -> _Value:
+    def _undefined(self, name: str) -> Value:
         """A built-in, or what a star import supplies. IPython's `_` is any earlier result."""
         if name in ("_", "__", "___"):
             raise TooDynamic
-        stars = self._globals.names.get("*", _NOTHING).paths
+        stars = self._globals.names.get("*", NOTHING).paths
         paths = {path[:-1] + name for path in stars}
         if name == "display" or hasattr(builtins, name):
             paths.add(f"builtins.{name}")
-        return _Value(paths=frozenset(paths))
+        return Value(paths=frozenset(paths))
 
-    def _change(self, value: _Value, added: _Value = _NOTHING) -> None:
+    def _change(self, value: Value, added: Value = NOTHING) -> None:
         """Note that `value` is changed in place, and may hold `added` from now on."""
         self._effects.changes |= value.objects
         self._effects.changes_process |= any(not p.startswith("builtins.") for p in value.paths)
-        if added is not _NOTHING:
-            self._spend(len(value.objects) * (1 + len(added.objects) // 20))
-            for changed in value.objects:
-                self._contents[changed] = self._contents.get(changed, _NOTHING) | added
+        if added is not NOTHING:
+            # Objects that may be the same one share what they hold, which keeps the work linear.
+            held = {id(old): old for n in value.objects if (old := self._contents.get(n))}
+            self._contents |= dict.fromkeys(value.objects, join([*held.values(), added]))
 
-    def _new(self, node: ast.AST, *traits: str) -> _Value:
+    def _new(self, node: ast.AST, *traits: str) -> Value:
         """The object that `node` makes. One number stands for all that it makes in a statement."""
         if node not in self._objects:
             self._objects[node] = next(self._numbers)
-        return _Value(frozenset([self._objects[node]]), traits=frozenset(traits))
+        return Value(frozenset([self._objects[node]]), traits=frozenset(traits))
 
-    def _new_iterator(self, node: ast.AST, *traits: str) -> _Value:
+    def _new_iterator(self, node: ast.AST, *traits: str) -> Value:
         iterator = self._new(node, *traits)
         self._consumed |= iterator.objects
         return iterator
 
 
-def _joined(values: Iterable[_Value]) -> _Value:
-    joined = _NOTHING
-    for value in values:
-        joined |= value
-    return joined
-
-
-def _learnt(value: _Value) -> _Value:
+def _learnt(value: Value) -> Value:
     return replace(value, objects=frozenset(), learnt=value.objects | value.learnt)
 
 

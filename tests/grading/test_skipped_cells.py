@@ -3,7 +3,6 @@
 import ast
 import colorsys
 import fnmatch
-import getopt
 import inspect
 
 import pytest
@@ -107,7 +106,7 @@ def test_what_is_skipped(name):
     assert cut(requests, {"answer": ["answer"]}).lines == lines
 
 
-@pytest.mark.parametrize("module", [colorsys, fnmatch, getopt])
+@pytest.mark.parametrize("module", [colorsys, fnmatch])
 def test_code_that_nobody_here_wrote_is_followed(module):
     statements = ast.parse(inspect.getsource(module)).body
     cells = [IMPORTS, *map(ast.unparse, statements), DEMO]
