@@ -10,7 +10,7 @@ from numpy.random import Generator
 from grader import Answer, Array, Exercise, assert_close
 from grader.strategies import each, full_rank, matrices, orthonormal, recipe, size, vectors
 
-m, k, n = size(1, 5), size(1, 4), size(1, 5)
+m, k, n = size(1, 5, large=30), size(1, 4, large=24), size(1, 5, large=27)
 factors = {"A": matrices(m, k), "B": matrices(k, n)}
 
 Exercise("transpose(A[m, n]) -> T[n, m]", given={"A": matrices(m, n)}).matches_solution(
@@ -110,7 +110,8 @@ def left_inverse(inverse: Answer, A: Array) -> None:
     assert_close(B @ A, np.eye(len(A)), "B @ A", scale=float(norm(A) * norm(B)))
 
 
-determinant = Exercise("determinant(A[n, n]) -> float", given={"A": full_rank(n, n)})
+few = size(1, 5)  # expansion along a row is a right method, and takes n! steps
+determinant = Exercise("determinant(A[n, n]) -> float", given={"A": full_rank(few, few)})
 determinant.matches_solution(points=2, hint="Mind the signs: they alternate, and a swap flips one.")
 determinant.example(
     given={"A": np.array([[0.0, 1, 2], [1, 0, 3], [4, -3, 8]])},
@@ -126,7 +127,7 @@ def shrunk(rng: Generator, case: dict[str, Any], factor: float) -> dict[str, Any
     return {**case, "A": factor * case["A"]}
 
 
-order = size(1, 7)
+order = size(1, 7, large=30)
 is_invertible = Exercise(
     "is_invertible(A[n, n]) -> bool",
     given=shrunk(system(order, order, each(0, 1), True), each(1, 0.01)),
@@ -162,11 +163,14 @@ def curved_surface(rng: Generator, inputs: int) -> dict[str, Any]:
     return {"f": f, "x": x, "g": W.T @ (2 * z + np.cos(z)), "H": W.T * (2 - np.sin(z)) @ W}
 
 
+variables = size(1, 4, large=12)
 Surface = Callable[[Array], float]
 DIFFERENCES = 1e-4
 STEP_HINT = "Move along one axis at a time, and divide by the whole distance between the points."
 
-jacobian = Exercise("jacobian(f, x[n]) -> J[m, n]", given=curved_map(k, size(1, 4)), cases=32)
+jacobian = Exercise(
+    "jacobian(f, x[n]) -> J[m, n]", given=curved_map(variables, size(1, 4, large=10)), cases=32
+)
 
 
 @jacobian.check(points=2, hint=STEP_HINT)
@@ -176,7 +180,7 @@ def first_derivatives(jacobian: Answer, f: Callable[[Array], Array], x: Array, J
 
 
 gradient = Exercise(
-    "gradient(f, x[n]) -> g[n]", given=curved_surface(k), cases=20, builds_on=[jacobian]
+    "gradient(f, x[n]) -> g[n]", given=curved_surface(variables), cases=20, builds_on=[jacobian]
 )
 
 
@@ -187,7 +191,7 @@ def slopes(gradient: Answer, f: Surface, x: Array, g: Array) -> None:
 
 
 hessian = Exercise(
-    "hessian(f, x[n]) -> H[n, n]", given=curved_surface(k), cases=20, builds_on=[gradient]
+    "hessian(f, x[n]) -> H[n, n]", given=curved_surface(variables), cases=20, builds_on=[gradient]
 )
 
 

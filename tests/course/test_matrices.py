@@ -44,8 +44,15 @@ def test_right_answers_keep_every_point_and_wrong_ones_do_not(tmp_path, seed):
             f"def {name}({row[0]}):\n    return {row[column]}" for name, row in ANSWERS.items()
         ]
         write(tmp_path, {f"{student}.ipynb": notebook(NUMPY, *cells)})
+    small = [
+        f"def {name}({row[0]}):\n    assert len({row[0].removeprefix('f, ')[0]}) < 10\n"
+        f"    return {row[1]}"
+        for name, row in ANSWERS.items()
+    ]
+    write(tmp_path, {"small.ipynb": notebook(NUMPY, *small)})
     handout = ROOT / "exercises/matrices/matrices.ipynb"
-    grade("run", "matrices", "right.ipynb", "wrong.ipynb", handout, "--seed", seed, cwd=tmp_path)
+    notebooks = ["right.ipynb", "wrong.ipynb", "small.ipynb", handout]
+    grade("run", "matrices", *notebooks, "--seed", seed, cwd=tmp_path)
     graded = reports(tmp_path / "results")
 
     def full_marks(student):
@@ -53,5 +60,6 @@ def test_right_answers_keep_every_point_and_wrong_ones_do_not(tmp_path, seed):
 
     assert full_marks("right") == list(ANSWERS)
     assert full_marks("wrong") == []
+    assert full_marks("small") == ["determinant"]
     messages = {c["message"] for e in graded["matrices"]["exercises"] for c in e["checks"]}
     assert messages == {f"`{name}` is not written yet." for name in ANSWERS}
