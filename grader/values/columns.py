@@ -64,7 +64,9 @@ def decode_column(parts: Any) -> Any:
 
 
 def encode_index(index: Any) -> list[Parts]:
-    """Each level's name and values. A regular index also has its step."""
+    """Each level's name and values. A regular index also has its step, and a MultiIndex codes."""
+    if index.nlevels > 1:  # its levels may hold values that no row uses
+        return list(zip(index.names, map(encode_column, index.levels), index.codes, strict=True))
     if isinstance(index, pd.RangeIndex):
         return [(index.name, encode_column(index), index.step)]
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freqstr:
@@ -74,7 +76,10 @@ def encode_index(index: Any) -> list[Parts]:
 
 def decode_index(levels: Any) -> Any:
     """An Index from untrusted parts."""
-    built = [_decode_level(*level) for level in levels[:_MAX_LEVELS]]
+    levels = levels[:_MAX_LEVELS]
+    built = [_decode_level(*level) for level in levels]
+    if len(built) > 1 and isinstance(levels[0][-1], np.ndarray):
+        return pd.MultiIndex(built, [level[-1] for level in levels], names=[b.name for b in built])
     return built[0] if len(built) == 1 else pd.MultiIndex.from_arrays(built)
 
 
