@@ -15,6 +15,8 @@ from grader.report.points import Points, total
 from grader.values.compare import Expected, assert_matches
 from grader.values.shapes import Mismatch, kind_of
 
+_NAN_WORDS = {"nan", "NaN", "isnan", "isna", "isnull", "equal_nan"}
+
 
 class FaultyCheck(Exception):
     """The check is written wrongly, whatever the answer."""
@@ -61,10 +63,16 @@ class CaseCheck(Check, ABC):
     """The author's function. It takes the answers, then the values that `parameters` names."""
     parameters: Sequence[str]
 
-    @property
+    @cached_property
     def allows_nan(self) -> bool:
-        """Whether a declared result may hold NaN, since it is compared with a known value."""
-        return self.needs_solution or getattr(self.function, "allows_nan", False)
+        """Whether a declared result may hold NaN: it meets a known value, or the check names NaN.
+
+        Otherwise a result of NaN alone would pass a claim such as `assert_close(S, S.T)`.
+        """
+        code = getattr(self.function, "__code__", None)
+        words = {*code.co_names, *(c for c in code.co_consts if isinstance(c, str))} if code else ()
+        is_known = self.needs_solution or getattr(self.function, "allows_nan", False)
+        return is_known or not _NAN_WORDS.isdisjoint(words)
 
     @cached_property
     def sees_changes(self) -> bool:

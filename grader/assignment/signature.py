@@ -1,6 +1,7 @@
 """A signature such as `complement(U[n, q]) -> W[n, n - q]`, and holding a result to it."""
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from grader.errors import UsageError
-from grader.values.shapes import numbers, real_numbers, wrong_kind
+from grader.values.shapes import nth_value, numbers, real_numbers, wrong_kind
 from grader.values.standard import Record
 
 _EXAMPLE = '"projector(U[n, q]) -> P[n, n]"'
@@ -25,6 +26,7 @@ class Signature:
     @classmethod
     def parse(cls, text: str) -> "Signature":
         head, _, tail = str(text).partition("->")
+        tail = re.sub(r"(\w+) *: *(\w+)", r"(\1 := \2)", tail)  # which Python can parse
         try:
             call = ast.parse(head.strip(), mode="eval").body
             returns = ast.parse(tail.strip(), mode="eval").body if tail else None
@@ -87,7 +89,7 @@ def _validate(form: ast.expr) -> None:
         case ast.Tuple(parts):
             for part in parts:
                 _validate(part)
-        case ast.BinOp(part, ast.BitOr(), ast.Constant(None)):
+        case ast.BinOp(part, ast.BitOr(), ast.Constant(None)) | ast.NamedExpr(value=part):
             _validate(part)
         case _:
             raise SyntaxError
@@ -121,6 +123,9 @@ class _Conformer:
             case ast.Subscript(ast.Name(name)):
                 subject = subject if subject.startswith("`") else f"The result {name}"
                 return self._array(value, _axes(form), subject)
+            case ast.NamedExpr(ast.Name(name), part):
+                subject = subject if subject.startswith("`") else f"The result {name}"
+                return self.convert(value, part, subject)
             case ast.Name("float"):
                 return float(real_numbers(value, subject, (), self.scale, self.finite))
             case ast.Name(word):
@@ -146,14 +151,16 @@ class _Conformer:
 
     def _several(self, value: Any, form: ast.Tuple, subject: str) -> tuple[Any, ...]:
         parts = value
-        if isinstance(value, np.ndarray) and all(isinstance(part, ast.Name) for part in form.elts):
+        are_scalars = all(isinstance(part, ast.Name | ast.NamedExpr) for part in form.elts)
+        if isinstance(value, np.ndarray) and are_scalars:
             parts = value.ravel().tolist()
         elif isinstance(value, np.ndarray) and value.ndim == 3:
             parts = list(value)
         if not isinstance(parts, tuple | list) or len(parts) != len(form.elts):
-            raise wrong_kind(value, subject, f"{len(form.elts)} values, {ast.unparse(form)}")
+            written = re.sub(r"\((\w+) := (\w+)\)", r"\1: \2", ast.unparse(form))
+            raise wrong_kind(value, subject, f"{len(form.elts)} values, {written}")
         items = tuple(
-            self.convert(item, part, f"Value {k} of the result")
+            self.convert(item, part, nth_value(k, "The result"))
             for k, (item, part) in enumerate(zip(parts, form.elts, strict=True), start=1)
         )
         names = [_name(part) for part in form.elts]
@@ -163,7 +170,7 @@ class _Conformer:
 def _name(form: ast.expr) -> str:
     """The name that the signature gives to one result, or "" if it gives none."""
     match form:
-        case ast.Subscript(ast.Name(name)):
+        case ast.Subscript(ast.Name(name)) | ast.NamedExpr(ast.Name(name)):
             return name
         case ast.BinOp(part):
             return _name(part)

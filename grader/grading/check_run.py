@@ -15,7 +15,7 @@ from grader.grading.proxy import Function, NotebookProxy
 from grader.protocol import messages as m
 from grader.sandbox import watchdog
 from grader.sandbox.limits import Limits
-from grader.values.compare import input_scale
+from grader.values.compare import input_scale, product_scale
 
 _LEAST_SECONDS = 2
 """A tight limit on answers is not meant for the author's own code."""
@@ -36,8 +36,10 @@ def limited(key: str, limits: Limits) -> Iterator[None]:
 def observe(proxy: NotebookProxy, check: CaseCheck, case: Case) -> Any:
     """What the check's function returns on one case. Its calls are left in the proxy's steps."""
     input_scale.set(case.scale)
+    product_scale.set(case.product_scale)
+    finite = not (check.allows_nan or case.has_nan)
     with proxy.checking(case.setup, check.sees_changes):
-        answers = [_answer(proxy, s, case, not check.allows_nan) for s in check.signatures]
+        answers = [_answer(proxy, s, case, finite) for s in check.signatures]
         if case.expects_effects(check):
             return run(answers[0], *case.arguments(check).values())
         return check.function(*answers, **case.arguments(check))

@@ -20,7 +20,7 @@ from grader.grading.proxy import as_callback
 from grader.protocol import messages as m
 from grader.values.codec import pack
 from grader.values.compare import Expected
-from grader.values.noise import input_size
+from grader.values.noise import holds_nan, input_size, product_size
 
 _IMMUTABLE = (np.ndarray, int, float, complex, str, type(None))
 
@@ -52,6 +52,15 @@ class Case:
     def expects_effects(self, check: CaseCheck) -> bool:
         """Whether `check` compares what the call does here, and not what it returns."""
         return check in self.expected and isinstance(self.expected[check].value, Effects)
+
+    @cached_property
+    def product_scale(self) -> float:
+        return product_size(self.values)
+
+    @cached_property
+    def has_nan(self) -> bool:
+        """Whether a value is missing, so that a right result may have missing values too."""
+        return holds_nan(self.values)
 
     def arguments(self, check: CaseCheck) -> dict[str, Any]:
         copied = copy.deepcopy if check.sees_changes else own_copy  # which makes arrays writable

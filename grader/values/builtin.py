@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from grader.values.base import Parts, ValueType
 from grader.values.labels import pair_labels
-from grader.values.shapes import Mismatch, Opaque, kind_of, lower, wrong_kind
+from grader.values.shapes import Mismatch, Opaque, kind_of, lower, nth_value, wrong_kind
 
 if TYPE_CHECKING:
     from grader.values.compare import Comparison
@@ -226,7 +226,7 @@ def _item_names(actual: Any, expected: Any, name: str) -> list[str]:
     return [
         f"The result {field}"
         if field and name == "The result"
-        else f"Value {field or k} of {lower(name)}"
+        else (f"Value {field} of {lower(name)}" if field else nth_value(k, name))
         for k, field in enumerate(fields or [""] * len(expected), start=1)
     ]
 

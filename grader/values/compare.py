@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from grader.values.differences import explain
 from grader.values.registry import type_of
 from grader.values.shapes import TOLERANCE, Mismatch, Opaque, norm, numbers, wrong_kind
-from grader.values.tolerance import Noise, Tolerance
+from grader.values.tolerance import Noise, Tolerance, lone_zero_bound
 
 input_scale: ContextVar[float] = ContextVar("input_scale", default=0.0)
 """The size of the largest float input of the current case, or 0 if it has none."""
+product_scale: ContextVar[float] = ContextVar("product_scale", default=0.0)
+"""The size of a product of the current case's arrays, or 0 if it has none to multiply."""
 
 
 def assert_close(
@@ -32,7 +34,8 @@ def assert_close(
     is measured against the numbers beside it, or else against the case's inputs.
     """
     if scale is None and type(expected) is np.ndarray and not np.count_nonzero(expected):
-        is_close = _plainly_close(actual, expected, tolerance, input_scale.get() or 1.0)
+        bound = lone_zero_bound(tolerance, input_scale.get() or 1.0, product_scale.get())
+        is_close = _plainly_close(actual, expected, 1.0, bound)
     else:
         is_close = _plainly_close(actual, expected, tolerance, scale)
     if not is_close:
@@ -83,7 +86,11 @@ class Comparison:
     def numbers(self, actual: Any, expected: NDArray[Any], name: str) -> None:
         """Compare with an array of numbers, up to rounding."""
         tolerance = Tolerance(
-            self.tolerance, self._scale, input_scale.get(), next(self._noise, None)
+            self.tolerance,
+            self._scale,
+            input_scale.get(),
+            next(self._noise, None),
+            product_scale.get(),
         )
         found = numbers(actual, name, expected.shape)
         with np.errstate(all="ignore"):

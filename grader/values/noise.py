@@ -154,16 +154,36 @@ class _Measurement:
 
 def input_size(values: Values) -> float:
     """The norm of a case's largest float input, or 0 if it has none."""
-    sizes = [0.0]
+    return max(map(_finite_norm, _float_inputs(values)), default=0.0)
+
+
+def product_size(values: Values) -> float:
+    """The largest product of two of a case's float arrays, or of a matrix with itself."""
+    arrays = [array for array in _float_inputs(values) if array.size > 1]
+    factors = [*arrays, *(array for array in arrays if array.ndim > 1)]
+    *_, second, first = sorted([0.0, 0.0, *map(_finite_norm, factors)])
+    return first * second
+
+
+def holds_nan(values: Values) -> bool:
+    return any(np.isnan(array).any() for array in _float_inputs(values))
+
+
+def _float_inputs(values: Values) -> list[NDArray[Any]]:
+    found = []
 
     def note(array: NDArray[Any]) -> NDArray[Any]:
-        size = norm(array)
-        sizes.append(size if size < np.inf else norm(finite_sizes(array)))
+        found.append(array)
         return array
 
     for value in values.values():
         _map_numbers(value, "fc", note)
-    return max(sizes)
+    return found
+
+
+def _finite_norm(array: NDArray[Any]) -> float:
+    size = norm(array)
+    return size if size < np.inf else norm(finite_sizes(array))
 
 
 def _map_numbers(value: Any, kinds: str, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Any:

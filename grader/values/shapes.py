@@ -44,6 +44,14 @@ def lower(name: str) -> str:
     return f"{first.lower()} {rest}" if first in ("The", "Value", "Entry", "Column") else name
 
 
+def nth_value(position: int, name: str) -> str:
+    """The subject for an unnamed item of `name`, counted from 1."""
+    ordinals = ("first", "second", "third", "fourth", "fifth", "sixth")
+    if position > len(ordinals):
+        return f"Value {position} of {lower(name)}"
+    return f"The {ordinals[position - 1]} value of {lower(name)}"
+
+
 def wrong_kind(value: object, name: str, wanted: str) -> Mismatch:
     message = f"{name} should be {wanted}, but it is {kind_of(value)}."
     if value is None:

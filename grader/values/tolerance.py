@@ -16,6 +16,10 @@ from grader.values.shapes import TOLERANCE, norm
 DOUBLE, SINGLE = float(np.finfo(float).eps), float(np.finfo(np.float32).eps)
 _SINGLE_ERROR = 16 * SINGLE
 """The relative error of a short computation in single precision."""
+_ROUNDING = 5e-14
+"""The relative error of a long computation in double precision."""
+_ORDINARY = 100.0
+"""The size of inputs up to which a zero gets the whole tolerance on their scale."""
 Mask = NDArray[np.bool_]
 
 
@@ -50,6 +54,8 @@ class Tolerance:
     inputs: float
     """The size of the case's largest float input, or 0."""
     noise: Noise | None
+    product: float = 0.0
+    """The size of a product of the case's arrays, or 0 if it has none to multiply."""
 
     def bounds(self, actual: NDArray[Any], expected: NDArray[Any]) -> Bounds:
         sizes = finite_sizes(expected)
@@ -57,6 +63,8 @@ class Tolerance:
         total = self.relative * max(norm(sizes), self.scale or 0.0)
         if self.scale is None:
             rounding, shared = self._allowances(sizes, is_single(expected), is_single(actual))
+            if not sizes.any() and _is_left_by_one(actual):
+                rounding = np.maximum(rounding, _ROUNDING)
             each = np.maximum(each, np.maximum(rounding, shared))
             total += norm(rounding)
         if expected.dtype.kind in "biu":  # a count that is off by one is wrong at any size
@@ -90,12 +98,14 @@ class Tolerance:
         inputs = self.inputs or 1.0
         if not largest and self.noise is None:
             error = _SINGLE_ERROR if single else 1e-12
-            return max(self.relative, error) * inputs, error * min(inputs, 1e6)
+            exact = lone_zero_bound(self.relative, inputs, self.product)
+            return max(exact, error * inputs if single else 0), error * min(inputs, 1e6)
         beside = largest or (self.noise.typical if self.noise else 0) or inputs
+        both = min(beside, max(inputs, 1))
         bound = max(
             self.relative * min(beside, 1),
-            1e-13 * beside,
-            (_SINGLE_ERROR if single else 1e-10) * min(beside, max(inputs, 1)),
+            _ROUNDING * beside,
+            _SINGLE_ERROR * both if single else 1e-10 * min(both, 1e7),
         )
         return bound, bound
 
@@ -109,6 +119,18 @@ class Tolerance:
             return np.asarray(np.minimum(self.relative * largest, cap))
         error = self.relative * min(largest, self.inputs) if self.noise is None else 0.0
         return np.asarray(np.minimum(error, 0.01 * sizes))
+
+
+def lone_zero_bound(relative: float, inputs: float, product: float) -> float:
+    """The bound on an expected zero that has no neighbours and no measured noise.
+
+    A millionth of a revenue is real money, so on large inputs only rounding error is forgiven: that
+    of a sum of them, or of an ill-conditioned product such as `X.T @ r`.
+    """
+    if relative > TOLERANCE:  # the author expects an approximation
+        return relative * inputs
+    of_product = min(1e-11 * product, relative * inputs)
+    return max(relative * min(inputs, _ORDINARY), _ROUNDING * inputs, of_product)
 
 
 def margin(single: bool) -> float:
@@ -157,7 +179,19 @@ def looks_like_noise(sizes: NDArray[Any], inputs: float, single: bool = False) -
     limit = max(error * largest, 1e-11 * min(largest, inputs), 1e-13 * min(largest, 1))
     suspects = np.array((sizes > 0) & (sizes <= limit))
     suspects[suspects] = [not _is_typed(size) for size in sizes[suspects]]
+    if suspects.any() and (real := sizes[~suspects & (sizes > 0)]).size:
+        # Far below every neighbour's rounding error lie real numbers, such as a p-value.
+        tiny, least = float(sizes[suspects].max()), float(real.min())
+        is_squared_noise = 1e-38 * least < tiny < 1e-27 * largest
+        if tiny < 1e-19 * least and not is_squared_noise and not _is_remainder(tiny):
+            return np.zeros_like(suspects)
     return suspects
+
+
+def _is_left_by_one(array: NDArray[Any]) -> bool:
+    """Whether the numbers are whole rounding errors of 1, as `shares.sum() - 1` is in any units."""
+    steps = np.abs(array) / (DOUBLE / 4)
+    return bool((steps == np.rint(steps)).all())
 
 
 def _is_typed(number: float) -> bool:
