@@ -137,9 +137,12 @@ def _score(
     return tested, manual
 
 
-def _cases(blocks: Iterable[Question], *, doctest: bool) -> Iterator[Case]:
+def _cases(blocks: Sequence[Question], *, doctest: bool) -> Iterator[Case]:
     parts = (part for block in blocks for part in block.having(Role.TEST))
     cases = [read_case(part.cell, part.where, doctest=doctest) for part in parts]
+    for case in cases:
+        if case.function and re.search(r"\bname\b", case.source):  # a variable of Otter's module
+            case.source = f"name = {blocks[0].config.name!r}\n{case.source}"
     # Otter writes the functions into one module, where a later one replaces its namesake.
     yield from {case.function or k: case for k, case in enumerate(cases)}.values()
 

@@ -195,7 +195,7 @@ def test_fences_stand_for_raw_cells(tmp_path):
 def test_exception_based_tests(tmp_path):
     tests = [
         code("def test_a(x):\n    assert x == 0\ntest_a(x)"),
-        code("# HIDDEN\ndef test_b(x, env):\n    assert x == 271828"),
+        code("# HIDDEN\ndef test_b(x, env):\n    assert x == 271828, name"),
         code("def test_a(x):\n    assert x > 0\ntest_a(x)"),
     ]
     master = read_master(
@@ -204,7 +204,10 @@ def test_exception_based_tests(tmp_path):
     public, hidden = master.questions[0].tests
     assert (public.style, public.function, public.points) == ("function", "test_a", 0.5)
     assert public.source == "def test_a(x):\n    assert x > 0"
-    assert hidden.hidden and "271828" in hidden.source
+    assert hidden.hidden
+    exec(hidden.source, module := {})
+    with pytest.raises(AssertionError, match="q1"):
+        module[hidden.function](x=1, env={})
 
 
 def test_the_older_format(tmp_path):
