@@ -65,6 +65,7 @@ class Exercise(Question):
     `given` draws the named values of each of the `cases`, which all the checks share.
     `builds_on` lists the exercises whose functions an answer may call, for follow-through marks.
     `before` is a heading: the names are checked as they were when the notebook reached it.
+    `notebook` is the file in which it is answered, where several define its name.
     `extra_credit` leaves the points out of the maximum.
     """
 
@@ -77,6 +78,7 @@ class Exercise(Question):
         cases: int = 50,
         builds_on: Sequence["Exercise"] = (),
         before: str | None = None,
+        notebook: str | None = None,
         extra_credit: bool = False,
     ) -> None:
         if not all(isinstance(other, str) for other in others):
@@ -87,7 +89,7 @@ class Exercise(Question):
             raise UsageError(f'id={id!r} should be letters, digits, `.`, `-` or `_`, as in "q1.2".')
         if before is not None and not (isinstance(before, str) and re.search(r"[^\W_]", before)):
             raise UsageError(f'before={before!r} should be a heading, as in before="Question 2".')
-        self.before = before
+        self.before, self.notebook = before, notebook
         self.inputs = _inputs({} if given is None else given, cases)
         if not isinstance(builds_on, list | tuple) or not all(
             isinstance(other, Exercise) and other.signature.parameters is not None

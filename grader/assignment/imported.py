@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from grader.assignment.checks import InProcessCheck, Question
 from grader.assignment.exercise import Exercise
 from grader.assignment.manifest import CHECKS
-from grader.assignment.settings import SETTINGS_FILE, Settings
+from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean
 from grader.errors import UsageError
+from grader.formats import native
 from grader.formats.model import Imported, Master, NotebookTest, TestedQuestion
 from grader.formats.readers import FORMATS
 from grader.notebook.names import scan_definitions
@@ -33,15 +34,33 @@ class _Stored(msgspec.Struct):
 
 
 def read_imported(path: Path, settings: Settings) -> Imported | None:
-    """The nbgrader or Otter assignment at `path`. None for one that has only checks of ours."""
+    """The notebooks and tests at `path`. None for an assignment of ours with one notebook."""
     if (path / TESTS_FILE).is_file():
         return _read_stored(path)
+    if settings.notebooks and path.is_dir():
+        _require_notebooks(path, settings)
+        return native.read(path, settings.notebooks)
     if _is_native(path, settings):
         return None
     imported = next((m.read(path) for m in FORMATS.values() if m.is_source(path)), None)
     if imported and settings.solution:  # to nbgrader it is one more file for students
         imported.data.pop(posixpath.normpath(settings.solution), None)
     return imported
+
+
+def _require_notebooks(folder: Path, settings: Settings) -> None:
+    where = folder / SETTINGS_FILE
+    if settings.solution or settings.handout:
+        raise UsageError(
+            f"{where}: `notebooks` are the solutions, so drop `solution` and `handout`."
+        )
+    found = sorted(path.name for path in folder.glob("*.ipynb"))
+    for name in settings.notebooks:
+        if name not in found:
+            raise UsageError(
+                f"{where}: `notebooks` names {name!r}, which is no notebook in that folder."
+                f"{did_you_mean(name, found)}"
+            )
 
 
 def stored_files(imported: Imported) -> dict[str, bytes]:

@@ -31,7 +31,7 @@ from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean, re
 from grader.assignment.starters import without_solutions
 from grader.errors import UsageError
 from grader.formats.model import Imported, Master
-from grader.notebook.markers import seed_lines
+from grader.notebook.markers import seed_lines, without_seeds
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
 from grader.notebook.sections import section_start
@@ -54,7 +54,7 @@ class Assignment:
     recording: Recording | None
     """Present in a release, which has no solution."""
     imported: Imported | None = None
-    """Present in an assignment that was written for nbgrader or Otter."""
+    """Present in an assignment that was written for nbgrader or Otter, or lists `notebooks`."""
     file: Path | None = None
     """The master notebook or zip in `folder`, where that is the assignment."""
 
@@ -166,20 +166,33 @@ class Assignment:
             solved = [m.solution for m in self.masters if m.solution and m.file in homes]
             return [cell for notebook in solved for cell in notebook.cells]
         cells = _read_notebook(self.solution)
-        return [_without_seeds(cell) for cell in cells] if self._lifted_seeds else cells
+        return [without_seeds(cell) for cell in cells] if self._lifted_seeds else cells
 
     def home_of(self, question: Question) -> Master:
-        """The notebook of an nbgrader or Otter assignment in which `question` is answered."""
+        """The notebook in which `question` is answered, of those that `imported` holds."""
         for master in self.masters:
+            if isinstance(question, Exercise) and question.notebook == master.file:
+                return master
             if any(tested.id == question.id for tested in master.questions):
                 return master
         return max(self.masters, key=lambda master: len(defined_names(master) & {*question.names}))
+
+    def part_with(self, exercise: Exercise) -> "Assignment":
+        """The assignment less its other notebooks, whose solutions may reuse the same names."""
+        return self._parts[self.home_of(exercise).file] if len(self.masters) > 1 else self
+
+    @cached_property
+    def _parts(self) -> dict[str, "Assignment"]:
+        homes: dict[str, list[Question]] = {}
+        for question in self.questions:
+            homes.setdefault(self.home_of(question).file, []).append(question)
+        return {file: replace(self, questions=questions) for file, questions in homes.items()}
 
     def solution_files(self) -> dict[str, bytes]:
         """The files beside the solution: all data, the uncut starters, and the folder's modules."""
         manifest = self.manifest
         paths = [
-            *([] if self.imported else modules_in(self.folder)),
+            *(manifest.solution_modules if self.imported else modules_in(self.folder)),
             *manifest.private_data,
             *manifest.starters,
         ]
@@ -236,17 +249,6 @@ def _read_notebook(path: Path) -> list[Cell]:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _without_seeds(cell: Cell) -> Cell:
-    """`cell` with `pass` for each `# SEED` statement, so that its lines keep their numbers."""
-    if not seed_lines([cell]):
-        return cell
-    lines = [
-        re.sub(r"\S.*", "pass", line) if seed_lines([Cell("code", line)]) else line
-        for line in cell.source.split("\n")
-    ]
-    return replace(cell, source="\n".join(lines))
-
-
 def load_assignment(path: Path) -> Assignment:
     """The assignment in the folder `path`, or the master notebook or autograder zip `path`."""
     folder, file = (path.parent, path) if path.is_file() else (path, None)
@@ -285,8 +287,27 @@ def load_assignment(path: Path) -> Assignment:
     assignment = Assignment(
         folder, name, settings, questions, written, manifest, recording, imported, file
     )
+    if not recording:
+        _require_homes(assignment, where)
     _require_headings(assignment, where)
     return assignment
+
+
+def _require_homes(assignment: Assignment, where: Path) -> None:
+    files = [master.file for master in assignment.masters]
+    for exercise in assignment.exercises:
+        if exercise.notebook not in (None, *files):
+            raise UsageError(
+                f"{where}: `{exercise.id}` has notebook={exercise.notebook!r}, which `notebooks`"
+                f" in {SETTINGS_FILE} does not list."
+            )
+        if len(assignment.settings.notebooks) > 1 and not exercise.notebook:
+            homes = [m.file for m in assignment.masters if {*exercise.names} <= defined_names(m)]
+            if len(homes) != 1:
+                raise UsageError(
+                    f"{where}: it is not clear which notebook answers `{exercise.id}`. Add"
+                    f' notebook="{(homes or files)[0]}" to its Exercise, or name another.'
+                )
 
 
 def _require_headings(assignment: Assignment, where: Path) -> None:
@@ -294,7 +315,9 @@ def _require_headings(assignment: Assignment, where: Path) -> None:
     for exercise in assignment.exercises:
         if exercise.before is None:
             continue
-        notebooks = {"solution": assignment.solution_cells()} if assignment.has_solution else {}
+        notebooks = {}
+        if assignment.has_solution:
+            notebooks["solution"] = assignment.part_with(exercise).solution_cells()
         if assignment.handout and not assignment.recording:
             notebooks["handout"] = _read_notebook(assignment.handout)
         for role, cells in notebooks.items():

@@ -37,6 +37,7 @@ class Manifest:
     ) -> None:
         self.folder = folder
         self._is_imported = is_imported
+        self._masters = {folder / name for name in settings.notebooks}
         self.solution = None
         if is_imported:  # its notebooks are masters, which are neither solution nor handout
             self.solution = self._named("solution", settings.solution)
@@ -92,7 +93,10 @@ class Manifest:
     @cached_property
     def solution_modules(self) -> list[Path]:
         """The modules of the folder that the solution imports."""
-        return needed(self.folder, _cell_sources(self.solution, ("code",)))
+        solutions = [self.solution, *sorted(self._masters)]
+        return needed(
+            self.folder, [s for path in solutions for s in _cell_sources(path, ("code",))]
+        )
 
     @cached_property
     def checks_know_secrets(self) -> bool:
@@ -164,7 +168,7 @@ class Manifest:
         for file in sorted(files):
             top = self.name(file).partition("/")[0]
             is_check = file.suffix == ".py" and top.removesuffix(".py") in (CHECKS, HIDDEN)
-            if is_check or file.resolve() == self.solution:
+            if is_check or file.resolve() == self.solution or file in self._masters:
                 raise UsageError(
                     f"{self.folder / SETTINGS_FILE}: `{setting}` would give students {file.name}."
                     " Narrow it."

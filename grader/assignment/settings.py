@@ -27,6 +27,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     title: str = ""
     handout: str | None = None
     solution: str | None = None
+    notebooks: list[str] = []
+    """The solution notebooks of an assignment that has several. Students get each one, cut."""
     data: list[str] = []
     """Files, folders or patterns that every notebook finds beside it."""
     starter: list[str] | None = None
@@ -106,7 +108,7 @@ def read_settings(folder: Path) -> Settings:
             raw = yaml.load(file, _Loader) or {}
     except (OSError, yaml.YAMLError) as error:
         raise UsageError(f"{path} cannot be read: {error}") from None
-    for key in ("data", "starter", "private", "libraries"):
+    for key in ("notebooks", "data", "starter", "private", "libraries"):
         if isinstance(raw, dict) and isinstance(raw.get(key), str):
             raw[key] = [item.strip() for item in raw[key].split(",")]
     if isinstance(raw, dict) and isinstance(raw.get("name"), str):

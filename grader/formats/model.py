@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from grader.notebook.model import Cell, Notebook
 
-Format = Literal["nbgrader", "otter"]
+Format = Literal["nbgrader", "otter", "native"]
 
 
 class NotebookTest(Struct, frozen=True, kw_only=True):

@@ -6,6 +6,7 @@ from textwrap import indent
 
 from msgspec.structs import replace
 
+from grader.formats import native
 from grader.formats.model import Master, NotebookTest
 from grader.formats.readers import FORMATS
 from grader.grading.notes import Outline
@@ -24,7 +25,8 @@ class Schedule:
     """One student's notebook with the instructor's tests in their places."""
 
     def __init__(self, master: Master, tools: Tools, cells: Sequence[Cell]) -> None:
-        self.arrangement = FORMATS[master.format].arrange(master, cells)
+        module = native if master.format == "native" else FORMATS[master.format]
+        self.arrangement = module.arrange(master, cells)
         self.inserted: list[tuple[int, m.RunCell]] = []
         """The instructor's code, each piece with the cell after which it runs."""
         self._tests: dict[int, tuple[TestKey, NotebookTest]] = {}

@@ -32,31 +32,30 @@ _NO_LIMIT = 86_400
 
 
 class Solution(ExitStack):
-    """The solution's session. It starts on first use, and stops at the end of the `with` block."""
+    """The solution's sessions. Each starts on first use, and stops with the `with` block."""
 
     def __init__(self, assignment: Assignment, runner: Callable[[], Runner]) -> None:
         super().__init__()
         self._assignment = assignment
         self._limits = replace(assignment.settings.limits, submission_seconds=_NO_LIMIT)
         self._runner = runner
-        self._started: Session | None = None
+        self._sessions: dict[Assignment, Session] = {}
 
     @property
     def is_present(self) -> bool:
         return self._assignment.has_solution
 
-    @property
-    def _session(self) -> Session:
-        if self._started is None:
-            assignment = self._assignment
-            program = assignment.program(assignment.solution_cells(), assignment.solution_files())
-            self._started = self.enter_context(self._runner().open(program, self._limits))
-        return self._started
+    def _session(self, exercise: Exercise) -> Session:
+        """The session of the notebook that answers `exercise`."""
+        if (part := self._assignment.part_with(exercise)) not in self._sessions:
+            program = part.program(part.solution_cells(), part.solution_files())
+            self._sessions[part] = self.enter_context(self._runner().open(program, self._limits))
+        return self._sessions[part]
 
     @contextmanager
     def connect(self, names: Sequence[str]) -> Iterator[NotebookProxy]:
         """A copy of the solution in which to call the functions `names`."""
-        session = self._session
+        session = self._session(next(e for e in self._assignment.exercises if e.name in names))
         is_stateless = Shortcuts(session, names).is_stateless
         with session.shared(1) if is_stateless else session.fresh() as client:
             yield NotebookProxy(client)
@@ -72,7 +71,7 @@ class Solution(ExitStack):
             return False
 
         try:
-            return notebook_for(exercise, self._session).run(task, bool)
+            return notebook_for(exercise, self._session(exercise)).run(task, bool)
         except Fault:
             return False
 
@@ -82,7 +81,7 @@ class Solution(ExitStack):
         if not checks or not self.is_present:
             return
         try:
-            notebook = notebook_for(plan.exercise, self._session)
+            notebook = notebook_for(plan.exercise, self._session(plan.exercise))
             shortcuts = Shortcuts(notebook, plan.exercise.names)
             for check in checks:
                 cases = plan.cases[check]
@@ -146,7 +145,7 @@ class Solution(ExitStack):
             return {}
 
     def _why(self, plan: Plan, error: BaseException) -> str:
-        assignment = self._assignment
+        assignment = self._assignment.part_with(plan.exercise)
         cause = locate(error, assignment.folder)
         if isinstance(error, Fault):
             cause = f"It {error.what}."
@@ -155,7 +154,7 @@ class Solution(ExitStack):
         elif isinstance(error, Mismatch | GraderError):
             cause = str(error)
         elif isinstance(error, AnswerRaised):
-            outline = Outline(assignment.solution_cells(), self._session.outcomes)
+            outline = Outline(assignment.solution_cells(), self._session(plan.exercise).outcomes)
             cause = " ".join([outline.explain(error.raised), *outline.notes([])[:1]])
         file = assignment.solution or assignment.path
         return f"{file}: `{plan.exercise.id}` gives nothing to compare with. {cause}"

@@ -86,6 +86,17 @@ def seed_lines(cells: Iterable[Cell]) -> list[str]:
     return [statement for source in code for statement in _SEED_LINE.findall(source)]
 
 
+def without_seeds(cell: Cell) -> Cell:
+    """`cell` with `pass` for each `# SEED` statement, so that its lines keep their numbers."""
+    if not seed_lines([cell]):
+        return cell
+    lines = [
+        re.sub(r"\S.*", "pass", line) if seed_lines([Cell("code", line)]) else line
+        for line in cell.source.split("\n")
+    ]
+    return replace(cell, source="\n".join(lines))
+
+
 def _cells(name: str, data: bytes) -> Iterator[tuple[str, Cell]]:
     """Each cell, with its place for messages."""
     try:

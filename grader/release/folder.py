@@ -36,7 +36,8 @@ def release_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
         notebooks = [notebook]
     files[RECORDING_FILE] = msgspec.json.encode(record(assignment, runner))
     unseen_points = rehearse(assignment, files, runner)
-    if not assignment.imported:  # whose tests often pass on a blank, as `grade verify` reports
+    # A peer's tests often pass on a blank, as `grade verify` reports.
+    if all(master.format == "native" for master in assignment.masters):
         require_unanswered(Judge(assignment, runner, SEED))
     is_taken = any(name.lower() == "readme.md" for name in files)
     text = readme(assignment, notebooks, unseen_points)

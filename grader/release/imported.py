@@ -68,7 +68,7 @@ def imported_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
 def _released(assignment: Assignment, whole: Master, public: Master) -> Master:
     """A public master, with what its tests need to know of the solution: the answers' names."""
     read = {word for source in _tests(public) for word in re.findall(r"\w+", source)}
-    read |= {exercise.id for exercise in assignment.exercises}
+    read |= {name for exercise in assignment.exercises for name in exercise.names}
     shadowed = Tools(public).trusted.keys() - Tools(whole).trusted.keys()
     return replace(
         public,

@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import chain
 
 from grader.assignment.checks import ComparisonCheck
+from grader.assignment.load import Assignment
 from grader.errors import UsageError
 from grader.grading.judge import Judge
 from grader.grading.notes import Outline
@@ -60,8 +61,8 @@ def audit(job: Job, judge: Judge, seeds: int, workers: int) -> Audit:
 
 
 @cache
-def _source(job: Job) -> Source:
-    return Source(judge_for(job).assignment)
+def _source(assignment: Assignment) -> Source:
+    return Source(assignment)
 
 
 @cache
@@ -88,7 +89,9 @@ def _audit_answer(job: Job, index: int, position: int) -> Audit:
 
 def _audit_notebooks(job: Job) -> Audit:
     judge = judge_for(job)
-    return Audit(solution=_run_solution(judge, _source(job)), handout=try_handout(judge))
+    return Audit(
+        solution=_run_solution(judge, _source(judge.assignment)), handout=try_handout(judge)
+    )
 
 
 def _run_solution(judge: Judge, source: Source) -> Stage:
@@ -101,8 +104,9 @@ def _run_solution(judge: Judge, source: Source) -> Stage:
 
 
 def _audit_exercise(job: Job, name: str, seeds: int) -> Audit:
-    judge, source = judge_for(job), _source(job)
+    judge = judge_for(job)
     (exercise,) = (exercise for exercise in judge.exercises if exercise.id == name)
+    source = _source(judge.assignment.part_with(exercise))
     free = declared(source.defining(exercise.name))
     with Harness(judge, source, exercise) as harness:
         later = range(judge.seed + 1, judge.seed + seeds)
