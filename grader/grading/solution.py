@@ -23,7 +23,7 @@ from grader.sandbox.connection import Client
 from grader.sandbox.monitor import Fault
 from grader.sandbox.runner import Runner
 from grader.sandbox.session import Session
-from grader.sandbox.watchdog import Overrun
+from grader.sandbox.watchdog import Overrun, self_supervised
 from grader.values.compare import Expected, assert_close
 from grader.values.noise import Values, measure_noise
 from grader.values.shapes import Mismatch
@@ -150,7 +150,9 @@ class Solution(ExitStack):
         if isinstance(error, Fault):
             cause = f"It {error.what}."
         elif isinstance(error, Overrun):
-            cause = f"A check passed its limit of {error.kind}."
+            cause = (
+                f"Its check ran out of {error.kind} on the solution itself. Does a loop never end?"
+            )
         elif isinstance(error, Mismatch | GraderError):
             cause = str(error)
         elif isinstance(error, AnswerRaised):
@@ -171,6 +173,7 @@ class Plans:
     def get(self, exercise: Exercise, solution: Solution) -> Plan:
         if exercise.id not in self._made:
             plan = draw_plan(self.assignment, exercise, self.seed)
-            solution.fill_in(plan)
+            with self_supervised():  # cases are made before any worker is forked
+                solution.fill_in(plan)
             self._made[exercise.id] = plan
         return self._made[exercise.id]

@@ -11,7 +11,9 @@ import hashlib
 import itertools
 import mmap
 import pickle
+import signal
 import sys
+import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
@@ -92,7 +94,7 @@ def limited(key: str, seconds: float, memory_mib: int) -> Iterator[None]:
     """Limit a step's CPU time and its time asleep to `seconds` each, and its growth in memory.
 
     `key` must name the same step in every run of a task. Steps may nest, and the time of an inner
-    one is not charged to the outer one. Outside a supervised worker, nothing is limited.
+    one is not charged to the outer one. Outside a supervised worker, see `self_supervised`.
     """
     if _shared is None:
         yield
@@ -107,6 +109,30 @@ def limited(key: str, seconds: float, memory_mib: int) -> Iterator[None]:
         yield
     finally:
         _shared.write(outer._replace(cpu_deadline=outer.cpu_deadline + time.process_time() - start))
+
+
+@contextmanager
+def self_supervised() -> Iterator[None]:
+    """Outside a supervised worker, interrupt a step that passes its CPU limit in Python code."""
+    global _shared
+    is_main = threading.current_thread() is threading.main_thread()
+    if _shared is not None or not is_main or not hasattr(signal, "setitimer"):
+        yield
+        return
+    _shared = shared = _Shared()
+
+    def sample(*_: object) -> None:
+        if shared.number and time.process_time() > shared.cpu_deadline:
+            raise Overrun("time", shared.position)
+
+    handler = signal.signal(signal.SIGVTALRM, sample)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 5 * TICK, 5 * TICK)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, handler)
+        _shared = None
 
 
 @contextmanager

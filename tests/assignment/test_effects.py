@@ -239,3 +239,18 @@ def test_what_cannot_work_fails_on_loading(tmp_path, code, said):
     with pytest.raises(UsageError) as error:
         load_assignment(tmp_path)
     assert said in str(error.value)
+
+
+def test_a_check_that_hangs_on_the_solution_is_an_error(tmp_path):
+    source = '''
+        from grader import Exercise
+        @Exercise("f()").compare()
+        def endless(f):
+            """It agrees."""
+            value = f()
+            while value: pass
+    '''
+    files = {"checks.py": source, "solution.py": "def f(): return 1"}
+    write(tmp_path, files | {"assignment.yaml": "limits: {exercise_seconds: 1}"})
+    done = grade("check", tmp_path / "solution.py", expect=2)
+    assert "ran out of time on the solution itself" in done.stderr
