@@ -13,7 +13,7 @@ _ADVICE = {
     r"\b(input|stdin)\b": _TYPING,
     r"\bopen\b": 'Give it files with `run(f, files={"notes.txt": "..."})`, and read `.files`.',
     r"\b(print|capsys|capfd)\b": "What it prints is in `run(f).printed`.",
-    r"": "State a rule about the method with `ex.must_use(...)` or `ex.must_not_use(...)`.",
+    r"": "State a rule about the method: `ex.avoids(...)`, `.calls(...)` or `.no_loops()`.",
 }
 
 

@@ -52,15 +52,15 @@ class Assignment:
     written: Sequence[Written]
     manifest: Manifest
     recording: Recording | None
-    """Present in a release, which has no solution."""
+    """The solution's recorded results, in a release."""
     imported: Imported | None = None
-    """Present in an assignment that was written for nbgrader or Otter, or lists `notebooks`."""
+    """The masters of an assignment that was written for nbgrader or Otter, or lists `notebooks`."""
     file: Path | None = None
     """The master notebook or zip in `folder`, where that is the assignment."""
 
     @property
     def path(self) -> Path:
-        """What `load_assignment` takes."""
+        """The path that `load_assignment` takes."""
         return self.file or self.folder
 
     @property
@@ -311,7 +311,7 @@ def _require_homes(assignment: Assignment, where: Path) -> None:
 
 
 def _require_headings(assignment: Assignment, where: Path) -> None:
-    """Without its `before` heading, an exercise would be checked on a later question's value."""
+    """Refuse a `before` heading that is missing, as a later question's value would be checked."""
     for exercise in assignment.exercises:
         if exercise.before is None:
             continue
@@ -413,7 +413,7 @@ def _has_module(folder: Path, name: str) -> bool:
 
 
 def _require_relative_imports(folder: Path, name: str) -> None:
-    """A plain `import reference` would find another package of that name, or none."""
+    """Refuse a plain import of the folder's own module, which would find another or none."""
     for path in [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/*.py")]:
         for node in ast.parse(path.read_bytes(), path).body:
             match node:

@@ -23,7 +23,7 @@ _SECTIONS: dict[str, type[Struct]] = {"limits": Limits, "deadline": Deadline}
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     name: Annotated[str, Meta(pattern=r"^\w[\w .-]*\Z")] | None = None
-    """By default the folder's name."""
+    """The assignment's name in reports. By default the folder's name."""
     title: str = ""
     handout: str | None = None
     solution: str | None = None
@@ -87,7 +87,7 @@ def did_you_mean(word: str, choices: list[str]) -> str:
 
 
 class _Loader(yaml.BaseLoader):
-    """Leaves values as text for Settings to interpret: to YAML, `no` is false and `2:30` is 150."""
+    """A YAML loader that leaves values as text. To YAML, `no` is false and `2:30` is 150."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         found: dict[str, Any] = {}

@@ -18,7 +18,9 @@ _MOST_READ = 4
 
 # A returned release also holds the checks, where `name = Exercise(...)` is no answer.
 _EXERCISE = re.compile(r"[\s(]*(?:\w+\.)?Exercise\(")
-_RETURNS = re.compile(r"(?m)^[^#\n]*\b(?:return|yield)\b *(?!None\b|\.\.\.)[^\s#]")
+_HAS_RESULT = re.compile(
+    r"(?m)^[^#\n]*\b(?:return|yield)\b *(?!None\b|\.\.\.)[^\s#]|^[ \t]+print\("
+)
 
 
 class Answers(NamedTuple):
@@ -43,7 +45,7 @@ def defined_answers(code: str, names: Sequence[str]) -> dict[str, bool]:
             body = code[definition.end : following.start if following else None]
             if definition.keyword or not _EXERCISE.match(body):
                 written[definition.name] = definition.keyword != "def" or bool(
-                    _RETURNS.search(body)
+                    _HAS_RESULT.search(body)
                 )
     return written
 
