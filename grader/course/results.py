@@ -175,11 +175,6 @@ class Results:
         names = [work.notebook, *parts, *(name for name in work.files if suffix(name) in _CODE)]
         return {name: work.files[name] for name in names if name is not None}
 
-    def notebook(self, student: str) -> bytes | None:
-        """The file that `Report.notebook` names, as handed in: it may be a script, or damaged."""
-        work = self.submission(self.attempt(student))
-        return None if work.notebook is None else work.files[work.notebook]
-
     def report_path(self, student: str) -> Path:
         return self._reports / f"{student}.yaml"
 

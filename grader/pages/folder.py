@@ -15,9 +15,8 @@ from grader.course.marks import WHOLE
 from grader.course.results import Results
 from grader.errors import UsageError
 from grader.pages.overview import Overview
-from grader.pages.pictures import pictures_beside
 from grader.pages.render import environment
-from grader.pages.shown import ShownNotebook, plain_notebook, typeset_notebook
+from grader.pages.shown import ShownNotebook, plain_work, typeset_work
 from grader.pages.student import student_page
 from grader.report.model import Report
 from grader.report.visibility import without_hidden
@@ -29,6 +28,7 @@ CLASS_PAGE = "class.html"
 """The class's page lies outside the folder that is handed back."""
 _SIGNATURE = b"""form-action 'none'">\n<meta http-equiv="x-dns-prefetch-control" content="off">"""
 """A piece of the head of base.html, by which an earlier page is told from a person's own file."""
+_Work = tuple[str, list[str], dict[str, bytes]]
 
 
 def why_secret(results: Results) -> str | None:
@@ -66,18 +66,18 @@ def write_pages(
         page = templates.get_template(template).render(title=title, **values)
         write_atomically(path, page.encode(errors="replace"), sync=False)
 
-    def tasks() -> Iterator[tuple[tuple[str, Report, bytes], Task[ShownNotebook]]]:
+    def tasks() -> Iterator[tuple[tuple[str, Report, _Work | None], Task[ShownNotebook]]]:
         for student in results.students():
-            report, data = results.report(student), results.notebook(student) or b""
+            report, files = results.report(student), results.code(student)
+            others = [path for path in report.other_notebooks if path in files]
+            work = (next(iter(files)), others, files) if report.notebook and files else None
             report = report if show_hidden else without_hidden(report)
-            pictures = pictures_beside(report.notebook or "", results.code(student))
-            task = partial(typeset_notebook, report.notebook or "", data, pictures)
-            yield (student, report, data), task if report.notebook and data else ShownNotebook
+            yield (student, report, work), partial(typeset_work, *work) if work else ShownNotebook
 
     with closing(run_tasks(tasks(), Worker, jobs)) as outcomes:
-        for (student, report, data), (notebook, error) in outcomes:
+        for (student, report, work), (notebook, error) in outcomes:
             if error:
-                notebook = plain_notebook(report.notebook or "", data)
+                notebook = plain_work(*work) if work else ShownNotebook()
             write(
                 folder / f"{student}.html", "student.html", **student_page(report, notebook, zone)
             )

@@ -29,6 +29,8 @@ class ShownNotebook(NamedTuple):
     cells: Sequence[ShownCell] = ()
     notice: str | None = None
     """Why part of the notebook is not shown."""
+    others: Sequence[tuple[str, "ShownNotebook"]] = ()
+    """The notebooks that were handed in with it, each with its path."""
 
     def answer_to(self, question: str) -> int | None:
         """The first text cell that names a written question, or the answer cell after that."""
@@ -57,6 +59,21 @@ def show_notebook(
         return worker.call(partial(typeset_notebook, name, data, pictures, seconds))
     except Exception:
         return plain_notebook(name, data)
+
+
+def typeset_work(name: str, others: Sequence[str], files: Mapping[str, bytes]) -> ShownNotebook:
+    """Typeset the notebook `name` among `files`, and the `others`."""
+    first, *rest = [
+        (path, typeset_notebook(path, files[path], pictures_beside(path, files)))
+        for path in (name, *others)
+    ]
+    return first[1]._replace(others=rest)
+
+
+def plain_work(name: str, others: Sequence[str], files: Mapping[str, bytes]) -> ShownNotebook:
+    """The same notebooks, where one could not be typeset."""
+    rest = [(path, plain_notebook(path, files[path])) for path in others]
+    return plain_notebook(name, files[name])._replace(others=rest)
 
 
 def typeset_notebook(

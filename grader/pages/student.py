@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import groupby
-from posixpath import basename
 from typing import Any
 
 from grader.course.final import earned_in
@@ -19,6 +18,8 @@ class Card:
     exercise: ExerciseResult | None
     cell: int | None
     """The number of the cell that the card follows. None puts it below the notebook."""
+    notebook: str = ""
+    """The path of that cell's notebook."""
 
     @property
     def claims(self) -> list[list[CheckResult]]:
@@ -39,10 +40,14 @@ def student_page(
     """The values that student.html needs. Times are shown in `zone`."""
     marks = {mark.id: mark for mark in report.final.marks} if report.final else {}
 
-    def shown(place: ExerciseResult | WrittenAnswer) -> int | None:
-        """The number of an answer's cell, if that is on the page."""
-        is_here = place.notebook in (None, report.notebook, basename(report.notebook or ""))
-        return place.cell if is_here and (place.cell or 0) <= len(notebook.cells) else None
+    first = report.notebook or ""
+    notebooks = {first: notebook, **dict(notebook.others)}
+
+    def shown(place: ExerciseResult | WrittenAnswer) -> tuple[int | None, str]:
+        """The number of an answer's cell, if that is on the page, and its notebook."""
+        path = place.notebook or first
+        cells = notebooks.get(path, ShownNotebook()).cells
+        return place.cell if (place.cell or 0) <= len(cells) else None, path
 
     cards = []
     for exercise in report.exercises:
@@ -51,15 +56,21 @@ def student_page(
             mark = mark or Mark(
                 id=exercise.id, score=earned_in(exercise), max_score=exercise.max_score
             )
-            cards.append(Card(mark, exercise, shown(exercise)))
-    cells = {answer.id: shown(answer) for answer in report.written}
+            cards.append(Card(mark, exercise, *shown(exercise)))
+    places = {answer.id: shown(answer) for answer in report.written}
     cards += [
-        Card(mark, None, cells[mark.id] if mark.id in cells else notebook.answer_to(mark.id))
+        Card(mark, None, *(places.get(mark.id) or (notebook.answer_to(mark.id), first)))
         for mark in marks.values()
         if mark.written
     ]
     total = report.final or report
-    return {"report": report, "total": total, "cards": cards, "notebook": notebook, "zone": zone}
+    return {
+        "report": report,
+        "total": total,
+        "cards": cards,
+        "notebooks": {path: n for path, n in sorted(notebooks.items()) if n.cells},
+        "zone": zone,
+    }
 
 
 def _verdict(check: CheckResult) -> tuple[str | None, ...]:

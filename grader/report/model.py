@@ -172,6 +172,12 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     """
 
     @property
+    def other_notebooks(self) -> list[str]:
+        """The graded notebooks apart from `notebook`, where an assignment has several."""
+        paths = [*(e.notebook for e in self.exercises), *(w.notebook for w in self.written)]
+        return sorted({path for path in paths if path and path != self.notebook})
+
+    @property
     def exit_status(self) -> int:
         """Of a command that grades one notebook."""
         if self.status == "grader_error":

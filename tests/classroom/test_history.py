@@ -53,7 +53,8 @@ def copies(tmp_path_factory):
 def test_the_best_copy_counts_and_a_difference_is_flagged(copies, student):
     row = rows(copies / "results/grades.csv")[student]
     assert (row["score"], "notebooks differ" in row["attention"]) == ("6", student != "twins")
-    assert json.loads(Results(copies / "results").notebook(student)) == FULL
+    (graded,) = Results(copies / "results").code(student).values()
+    assert json.loads(graded) == FULL
 
 
 def test_grade_check_takes_the_best_copy_too(copies):
