@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from grader.course.model import Attempt
+from grader.formats.pairing import notebooks_for
 from grader.pages.shown import ShownNotebook, show_notebook
 from grader.service.hosted import HostedAssignment
 from grader.workers.worker import Worker
@@ -40,4 +41,9 @@ def _show(hosted: HostedAssignment, attempt: Attempt, worker: Worker) -> ShownNo
     work = hosted.submission(attempt)
     if work.notebook is None:
         return ShownNotebook()
-    return show_notebook(work.notebook, work.files[work.notebook], worker, files=work.files)
+    parts = notebooks_for(hosted.assignment.masters, work.notebook, work.files).values()
+    shown = {
+        path: show_notebook(path, work.files[path], worker, files=work.files)
+        for path in {work.notebook, *parts}
+    }
+    return shown.pop(work.notebook)._replace(others=[*shown.items()])

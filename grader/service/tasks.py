@@ -1,5 +1,6 @@
 """What the service's workers do apart from grading."""
 
+from grader.assignment.handout import handout_code
 from grader.grading.judge import Judge
 from grader.grading.solution import Solution
 from grader.notebook.model import Cell
@@ -7,7 +8,6 @@ from grader.release.files import under, zip_of
 from grader.release.folder import release_files
 from grader.report.model import Report
 from grader.sandbox.preload import warm_up
-from grader.submissions import read_cells
 from grader.workers.job import Job
 from grader.workers.tasks import judge_for
 
@@ -37,8 +37,7 @@ def handout(job: Job) -> bytes:
 
 def _warm_up(judge: Judge) -> None:
     """Import the assignment's libraries, so that the first student does not wait for SciPy."""
-    path = judge.assignment.handout
-    given = read_cells(path.name, path.read_bytes()) if path else []
+    given = [Cell("code", source) for source in handout_code(judge.assignment)]
     allowed = [Cell("code", f"import {name}") for name in judge.assignment.settings.libraries]
     for cells in (given, allowed, given + allowed):
         warm_up(judge.runner.launcher, cells)

@@ -88,8 +88,10 @@ runs:
       run: |
         "$RUNNER_TEMP/grade-venv/bin/python" -I -m grader ci --for github -- "$ASSIGNMENT"
 
+    # A full artifact store must not turn the mark of a right notebook red.
     - if: ${{ !cancelled() && steps.grade.outputs.report != '' }}
-      uses: actions/upload-artifact@v7
+      continue-on-error: true
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.grade.outputs.report }}
