@@ -84,7 +84,7 @@ def _withheld(
     """The files that would give something away, each with the reason.
 
     nbgrader releases all that lies beside a master, be it an export of that master. Raises
-    UsageError for such a file that students need. What the settings list as data is meant for them.
+    UsageError for such a file that students need. One that `data` names is meant for them.
     """
     manifest = assignment.manifest
     given = [source for master in public for source in _sources(master.handout) + _tests(master)]
@@ -95,7 +95,10 @@ def _withheld(
     hidden += map(source_of, manifest.hidden)
     modules = {n: data.decode(errors="replace") for n, data in files.items() if n.endswith(".py")}
     optional = whole.data.keys() & assignment.data_files.keys()
-    for name in sorted(files.keys() - {SETTINGS_FILE, *map(manifest.name, manifest.data)}):
+    private = {*whole.grading_data, *whole.solution_files, *(master.file for master in public)}
+    if listed := sorted(private & assignment.data_files.keys()):
+        raise UsageError(f"{SETTINGS_FILE} would give students {listed[0]}. Narrow its `data`.")
+    for name in sorted(files.keys() - {SETTINGS_FILE, *assignment.settings.data}):
         users = [*given, *solved, *(code for other, code in modules.items() if other != name)]
         can_go = name in optional and not _is_named(name, users)
         if (what := _secret_in(name, files[name], secrets)) and not can_go:

@@ -41,7 +41,8 @@ def _show(hosted: HostedAssignment, attempt: Attempt, worker: Worker) -> ShownNo
     work = hosted.submission(attempt)
     if work.notebook is None:
         return ShownNotebook()
-    parts = notebooks_for(hosted.assignment.masters, work.notebook, work.files).values()
+    masters = hosted.assignment.masters if hosted.assignment else []
+    parts = notebooks_for(masters, work.notebook, work.files).values() if masters else ()
     shown = {
         path: show_notebook(path, work.files[path], worker, files=work.files)
         for path in {work.notebook, *parts}

@@ -109,6 +109,14 @@ def test_an_otter_handout_has_its_public_tests_for_otter_itself(root):
     assert cases == {"q1": [">>> double(2) == 4\nTrue"], "q2": []}
 
 
+@pytest.mark.parametrize("data", ["hw.ipynb", "'*.txt'", "'*.py'", "'*.html'"])
+def test_the_settings_cannot_release_a_secret_by_accident(tmp_path, data):
+    master = imported.otter_master(tmp_path)
+    write(tmp_path, {"assignment.yaml": f"data: [{data}]", "hw.html": imported.DOUBLE})
+    done = grade("release", master, "--out", tmp_path / "out", expect=2)
+    assert "would give" in done.stderr and not (tmp_path / "out").exists()
+
+
 def test_what_would_leak_is_refused(tmp_path):
     module = "def helper(x):\n    # BEGIN SOLUTION\n    return x + 7331\n    # END SOLUTION"
     cells = nb.answer("a", solved("from mine import helper")), nb.graded("t", "assert helper(1)")

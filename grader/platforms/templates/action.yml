@@ -91,7 +91,7 @@ runs:
     # A full artifact store must not turn the mark of a right notebook red.
     - if: ${{ !cancelled() && steps.grade.outputs.report != '' }}
       continue-on-error: true
-      uses: actions/upload-artifact@v6
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.grade.outputs.report }}
