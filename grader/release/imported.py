@@ -43,6 +43,7 @@ def imported_files(assignment: Assignment, runner: Runner) -> dict[str, bytes]:
         )
     require_public_imports(assignment)
     whole = instantiated(assignment, runner)
+    _require_private(assignment, whole)
     public = public_part(whole)
     masters = [
         _released(assignment, *pair) for pair in zip(whole.masters, public.masters, strict=True)
@@ -95,9 +96,6 @@ def _withheld(
     hidden += map(source_of, manifest.hidden)
     modules = {n: data.decode(errors="replace") for n, data in files.items() if n.endswith(".py")}
     optional = whole.data.keys() & assignment.data_files.keys()
-    private = {*whole.grading_data, *whole.solution_files, *(master.file for master in public)}
-    if listed := sorted(private & assignment.data_files.keys()):
-        raise UsageError(f"{SETTINGS_FILE} would give students {listed[0]}. Narrow its `data`.")
     for name in sorted(files.keys() - {SETTINGS_FILE, *assignment.settings.data}):
         users = [*given, *solved, *(code for other, code in modules.items() if other != name)]
         can_go = name in optional and not _is_named(name, users)
@@ -155,3 +153,14 @@ def _sources(notebook: Notebook | None) -> list[str]:
 
 def _tests(master: Master) -> list[str]:
     return [test.source for question in master.questions for test in question.tests]
+
+
+def _require_private(assignment: Assignment, whole: Imported) -> None:
+    """Refuse settings that take in a master, or a file that it keeps from students."""
+    private = {*whole.grading_data, *(master.file for master in whole.masters)}
+    listed = private & assignment.starter_files.keys()
+    listed |= {*private, *whole.solution_files} & assignment.data_files.keys()
+    if listed:
+        raise UsageError(
+            f"{SETTINGS_FILE} would give students {min(listed)}. Narrow its `data` or `starter`."
+        )
