@@ -1,5 +1,6 @@
 """Runs variants of one answer cell against nbgrader's or Otter's tests, each in a fresh copy."""
 
+import ast
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +17,7 @@ from grader.protocol import messages as m
 from grader.sandbox.connection import Connection, expect
 from grader.sandbox.monitor import Fault
 from grader.sandbox.session import CellOutcome
-from grader.values.codec import unpack
+from grader.values.codec import pack, unpack
 from grader.verify.harness import NO_LIMIT, patience
 from grader.verify.probes import Behaviour, Call, Probe, Replies, probes_for
 from grader.verify.solved import Answer, SolvedNotebook, Step
@@ -41,10 +42,7 @@ class AnswerHarness(ExitStack):
         self._later = [step for step in steps if start < step.position <= end]
         before = {step.request.number for step in steps if step.position < start}
         # Unseeded random numbers would make the audit unrepeatable. Each copy would import doctest.
-        opening = (
-            f"__import__('random').seed({judge.seed})\n"
-            f"__import__('numpy').random.seed({judge.seed % 2**32})\n__import__('doctest')"
-        )
+        opening = f"{_seeding(judge.seed)}\n__import__('doctest')"
         program = notebook.program
         program = replace(
             program,
@@ -80,22 +78,23 @@ class AnswerHarness(ExitStack):
     def behaviour(self) -> Behaviour:
         """The solution's variables, and its results on the tests' calls and on similar ones."""
         names, source = self._answer.names, self._answer.step.request.source
-        probes = probes_for(names, self._run(self._calls, []), self._seed)
+        variables = [s for s in self._answer.statements if isinstance(s.node, ast.Assign)]
+        every = names.union(*(statement.binds for statement in variables))
+        probes = probes_for(every, self._run(self._calls, []), self._seed)
         began = time.monotonic()
         first = self.replies(source, probes)
         self._seconds = max(self._seconds, patience(began))
-        return Behaviour(names, first, self.replies(source, first))
+        return Behaviour(names, first, self.replies(source, first, _seeding(self._seed + 1)))
 
-    def replies(self, source: str, probes: Iterable[Probe]) -> Replies:
+    def replies(self, source: str, probes: Iterable[Probe], prelude: str = "") -> Replies:
         """The replies to `probes` where the answer's tests start, up to any that hangs."""
         replies: dict[Probe, m.Reply] = {}
 
         def task(connection: Connection) -> None:
             self._reach_tests(connection, source)
+            connection.ask(m.RunCell(_OWN_CELL, prelude))
             for probe in probes:
-                reply = connection.ask(probe.request)
-                assert isinstance(reply, m.Returned | m.Raised)
-                replies[probe] = reply
+                replies[probe] = _reply(connection, probe.request)
 
         self._session.vary(None, self._seconds)
         self._run(task, None)
@@ -157,3 +156,19 @@ class AnswerHarness(ExitStack):
         with suppress(Fault):
             return self._session.run(task, lambda _: True)
         return after_fault
+
+
+def _seeding(seed: int) -> str:
+    return f"__import__('random').seed({seed})\n__import__('numpy').random.seed({seed % 2**32})"
+
+
+def _reply(connection: Connection, request: m.Get | m.Call) -> m.Reply:
+    """The reply to `request`. For a call that gives None, what it prints takes that place."""
+    reply = connection.ask(request)
+    if isinstance(request, m.Call) and reply == m.Returned(pack(None)):
+        reply = connection.ask(msgspec.structs.replace(request, watch=m.Watch()))
+        if isinstance(reply, m.Returned):
+            _, _, printed, *_ = unpack(reply.value, lambda *_: None)
+            return m.Returned(pack(printed or None))
+    assert isinstance(reply, m.Returned | m.Raised)
+    return reply

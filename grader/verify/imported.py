@@ -19,6 +19,10 @@ from grader.verify.solved import Answer, SolvedNotebook
 MAX_MUTANTS = 40
 """The most mutants tried for one answer, each of which runs a cell and its tests again."""
 _MAX_NAMED = 12
+_UNREAD = (
+    "These changes earn full marks, and alter only variables that no test reads. Test any of those"
+    " that the question asks for."
+)
 
 
 def audit_notebook(judge: Judge, notebook: SolvedNotebook) -> Audit:
@@ -50,10 +54,8 @@ def _lost_tests(result: ExerciseResult) -> list[str]:
 
 
 def _loss(result: ExerciseResult) -> Finding:
-    text = (
-        f"The solution fails a test and earns {result.score} of {result.max_score} points, so right"
-        " answers would too:"
-    )
+    earns = f" and earns {result.score} of {result.max_score} points" if result.max_score else ""
+    text = f"The solution fails a test{earns}, so right answers would too:"
     return Finding("weakness", result.id, text, detail=tuple(_lost_tests(result)))
 
 
@@ -135,6 +137,8 @@ def _survivors(
             yield Finding("free", subject, edit=edit)
         elif solution.unseen or len(replies) < len(solution.probes):
             yield Finding("warning", subject, _doubt(solution), edit)
+        elif effect := solution.difference(replies, tested=False):
+            yield Finding("warning", subject, _UNREAD, replace(edit, effect=effect))
         else:
             yield Finding("same", subject, edit=edit)
 

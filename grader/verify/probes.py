@@ -69,34 +69,51 @@ def _varied(value: Any, random: Random, *, is_argument: bool = False) -> Any:
 
 
 class Behaviour:
-    """The solution's replies to the probes whose results can be compared."""
+    """The solution's replies to the probes, of which those about `names` bear on the tests."""
 
     def __init__(self, names: Collection[str], first: Replies, second: Replies) -> None:
-        """`first` and `second` come from two runs, so that a random result is left out."""
+        """`first` and `second` come from runs with other random numbers."""
+        self._names = names
         self._replies = {
             probe: reply
             for probe, reply in first.items()
-            if probe in second and _agree(reply, second[probe])
+            if probe in second and _kind(reply) == _kind(second[probe])
             if not (probe.is_varied and _is_refusal(reply))
         }
-        self.seen = {probe.name for probe, reply in self._replies.items() if _is_telling(reply)}
+        self._random = {p for p, reply in self._replies.items() if not _agree(reply, second[p])}
+        """The probes of whose results only the type and the size can be compared."""
+        telling = {probe.name for probe, reply in self._replies.items() if _is_telling(reply)}
+        self.seen = {*names} & telling - {probe.name for probe in self._random}
         self.unseen = {*names} - self.seen
-        """The names, such as a figure's or a class's, in which a change would go unnoticed."""
+        """The names, such as a figure's or a class's, in which a change could go unnoticed."""
 
     @property
     def probes(self) -> list[Probe]:
         return list(self._replies)
 
-    def difference(self, replies: Replies, free: Collection[str] = ()) -> str | None:
-        """The first way in which `replies` are not the solution's, apart from what is `free`."""
+    def difference(
+        self, replies: Replies, free: Collection[str] = (), *, tested: bool = True
+    ) -> str | None:
+        """The first way in which `replies` are not the solution's, apart from what is `free`.
+
+        It is about a name that the tests read, or with `tested=False` about another one.
+        """
         for probe, ours in self._replies.items():
-            if probe in replies and not _agree(ours, theirs := replies[probe], free):
+            if probe not in replies or (probe.name in self._names) != tested:
+                continue
+            theirs = replies[probe]
+            is_alike = probe in self._random and _kind(ours) == _kind(theirs)
+            if not (is_alike or _agree(ours, theirs, free)):
                 got, wanted = _shown(value_of(theirs)), _shown(value_of(ours))
                 if got == wanted:
                     return f"{probe.label} changes"
                 verb = "gives" if isinstance(probe.request, m.Call) else "is"
                 return f"{probe.label} {verb} {got}, not {wanted}"
         return None
+
+
+def _kind(reply: m.Reply) -> str:
+    return reply.kinds[0] if isinstance(reply, m.Raised) else kind_of(value_of(reply))
 
 
 def _agree(ours: m.Reply, theirs: m.Reply, free: Collection[str] = ()) -> bool:
@@ -109,7 +126,7 @@ def _is_refusal(reply: m.Reply) -> bool:
 
 
 def _is_telling(reply: m.Reply) -> bool:
-    """Whether the reply is plain data throughout. A function that gives None works otherwise."""
+    """Whether the reply is plain data throughout. None hides what a function did."""
     with suppress(m.WireError):
         return isinstance(reply, m.Returned) and unpack(reply.value) is not None
     return False

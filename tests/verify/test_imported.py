@@ -49,6 +49,12 @@ CELLS = [
     ("random", "assert draw > 9.99"),
     solved("root = 4**0.5  # verify: free sign"),
     ("either", "assert root**2 == 4"),
+    solved("m = n + n\nprint(m)", "def echo(n):"),
+    ("prints", "assert echo(2) is None"),
+    solved("return np.random.rand(n) - 1", "def noise(n):"),
+    ("draws", "assert len(noise(3)) > 0"),
+    solved("half = 7 / 2\nis_big = half > 0"),
+    ("coarse", "assert is_big is True"),
     ("vacuous", "assert True"),
 ]
 
@@ -90,6 +96,13 @@ def test_harmless_mutants_are_told_apart(output):
     assert "+ return abs(b - a)" in block(output, "Mutants that returned what the solution")
     assert "+ root = -4 ** 0.5" in block(output, "Mutants that differ only in what")
     assert "effect on `Box` cannot be compared" in block(output, "! object:")
+
+
+def test_printed_text_is_compared_but_random_numbers_and_unread_variables_prove_nothing(output):
+    assert "`echo(2)` gives '0\\n', not '4\\n'" in block(output, "✗ prints:")
+    assert "+ return np.random.rand(n) + 1" in block(output, "! draws:")
+    assert not block(output, "✗ draws:")
+    assert "`half` is 14, not 3.5" in block(output, "! coarse:")
 
 
 def test_a_cell_that_matters_only_through_a_file_still_runs(output):
