@@ -26,4 +26,5 @@ def _recording(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
                 calls.append(copy.deepcopy((name, args, kwargs)))
         return function(*args, **kwargs)
 
+    vars(record)["__signature__"] = inspect.signature(function)  # a test may ask for it
     return record

@@ -50,7 +50,7 @@ CELLS = [
     solved("root = 4**0.5  # verify: free sign"),
     ("either", "assert root**2 == 4"),
     solved("m = n + n\nprint(m)", "def echo(n):"),
-    ("prints", "assert echo(2) is None"),
+    ("prints", "import inspect\nassert inspect.getfullargspec(echo).args == ['n']\necho(2)"),
     solved("return np.random.rand(n) - 1", "def noise(n):"),
     ("draws", "assert len(noise(3)) > 0"),
     solved("half = 7 / 2\nis_big = half > 0"),
