@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from differential import Handout, Json, Scores, run
+from differential import Failed, Handout, Json, Scores, run
 
 from grader.formats.nbgrader import is_source as accepts
 
@@ -60,6 +60,8 @@ def release(assignment: Path, work: Path, tools: Path) -> dict[str, Handout]:
     if any(map(is_outdated, copy.parent.glob("**/*.ipynb"))):
         run([[tools / "nbgrader", "update", folder.parent.name]], work)
     run([[tools / "nbgrader", "generate_assignment", folder.name]], work)
+    if not (work / "released").is_dir():  # nbgrader goes on without a configuration that raises
+        raise Failed(f"nbgrader cannot run the course's configuration here. See {work / 'log'}.")
 
     handouts = {}
     for file in sorted((work / "released" / folder.name).glob("*.ipynb")):
