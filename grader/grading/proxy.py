@@ -103,6 +103,8 @@ class NotebookProxy:
         """The number of the student's objects that have been met."""
         self.exchanges: list[Exchange] = []
         """Every request with its reply, if it `records`."""
+        self.is_watching = False
+        """Whether the latest call is one whose printing is noted."""
         self._client, self._records = client, records
         self._functions: dict[int, Callable[..., object]] = {}
         self._refs: dict[int, int] = {}
@@ -194,6 +196,7 @@ class NotebookProxy:
         self.steps.append(step)
         call = pack_call(owner, name, step.args, step.kwargs, self._refer)
         call.echo, call.watch = echo, step.watch
+        self.is_watching = step.watch is not None
         return self.ask(call)
 
     def pack(self, value: object) -> m.Packed:
@@ -219,7 +222,10 @@ class NotebookProxy:
         steps, self.steps = self.steps, []
         try:
             args, kwargs = unpack_call(call, self._remote)
-            return m.Returned(self.pack(self._functions[call.owner](*args, **kwargs)))
+            result = self._functions[call.owner](*args, **kwargs)
+            if isinstance(result, Run):
+                return m.Returned(self.pack(result.result), result.printed)
+            return m.Returned(self.pack(result))
         except Exception as error:
             return m.Raised([kind.__name__ for kind in type(error).__mro__], clip(str(error)))
         finally:

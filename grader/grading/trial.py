@@ -96,14 +96,20 @@ class Trial:
         with self._context.solution.connect(self._stand_ins) as solution:
             for name in self._stand_ins:
                 with suppress(AnswerRaised, Mismatch):
-                    proxy.ask(m.Bind(name, proxy.pack(self._relay(solution, name))))
+                    proxy.ask(m.Bind(name, proxy.pack(self._relay(proxy, solution, name))))
             return self._verdict(check, proxy)
 
-    def _relay(self, solution: NotebookProxy, name: str) -> Callable[..., object]:
+    def _relay(
+        self, proxy: NotebookProxy, solution: NotebookProxy, name: str
+    ) -> Callable[..., object]:
         def relay(*args: object, **kwargs: object) -> object:
             solution.steps.clear()
             self.used_stand_ins[name] = None
-            result = solution.call(m.NOTEBOOK, name, Step(name, args, kwargs))
+            step = Step(name, args, kwargs)
+            if proxy.is_watching:
+                result = solution.run(m.NOTEBOOK, name, step, m.Watch())
+            else:
+                result = solution.call(m.NOTEBOOK, name, step)
             if solution.references:  # an object cannot be lent, so this is no help
                 self.used_stand_ins.clear()
             return result

@@ -107,6 +107,8 @@ class Namespace:
             reply = self._call_back(pack_call(ref, None, args, kwargs, self._refer))
             if isinstance(reply, m.Raised):
                 raise nearest_exception(reply.kinds)(reply.message)
+            if reply.printed:
+                print(reply.printed, end="")
             return unpack(reply.value, self._callback)
 
         return function

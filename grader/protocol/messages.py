@@ -195,6 +195,8 @@ class Describe(Message):
 
 class Returned(Message):
     value: Packed
+    printed: str = ""
+    """What a stand-in for one of the notebook's functions printed, to be printed there."""
 
 
 class Raised(Message):

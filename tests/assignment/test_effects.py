@@ -15,7 +15,7 @@ CHECKS = '''
 import contextlib, io
 from unittest import mock
 import numpy as np
-from grader import Exercise, assert_close, run
+from grader import Exercise, Written, assert_close, run
 from grader.strategies import vectors
 
 hello = Exercise("hello()")
@@ -70,6 +70,10 @@ def inherits(Dog, Animal):
     assert (type(Dog()).__name__, Dog.legs, f"{Dog()!r}") == ("Dog", 4, "Dog()")
     assert run(Dog().speak).printed == "Woof\\n"
 
+row = Exercise("row()").example(prints="**")
+Exercise("square()", builds_on=[row]).example(prints="**\\n**")
+Written("bonus", points=5, extra_credit=True)
+
 Exercise("stack", id="first", before="Part 2").matches_solution()
 Exercise("stack", id="second").matches_solution()
 '''
@@ -82,6 +86,8 @@ def quietly(hello):
 '''
 RIGHT = """
 def hello(): print("Hi")
+def row(): print("**")
+def square(): row(), row()
 def ask(): return input("Name? ")
 def push(items, x): items.append(x)
 def halve(v): v /= 2
@@ -97,6 +103,8 @@ class Dog(Animal):
 """
 WRONG = """
 def hello(): print("Ho")
+def row(): print("*")
+def square(): row(), row()
 def ask(): return input() + input()
 def push(items, x): items = items + [x]
 def halve(v): v = v / 2
@@ -129,8 +137,10 @@ def graded(tmp_path_factory):
 
 
 def test_right_answers_pass_and_wrong_ones_fail(graded):
-    assert graded["right"]["score"] == graded["right"]["max_score"] == 13
-    assert set(scores(graded["wrong"]).values()) == {0}
+    assert graded["right"]["score"] == graded["right"]["max_score"] == 15
+    assert graded["right"]["final"]["max_score"] == 15  # without the written extra credit
+    earned = [id for id, score in scores(graded["wrong"]).items() if score]
+    assert earned == ["square"]  # by follow-through, from a `row` that prints rightly
 
 
 @pytest.mark.parametrize(
