@@ -13,6 +13,7 @@ from grader.assignment.signature import Signature
 from grader.cases.draw import Given
 from grader.report.points import Points, total
 from grader.values.compare import Expected, assert_matches
+from grader.values.plots import Plot
 from grader.values.shapes import Mismatch, kind_of
 
 _NAN_WORDS = {"nan", "NaN", "isnan", "isna", "isnull", "equal_nan"}
@@ -81,6 +82,11 @@ class CaseCheck(Check, ABC):
         return syntax is not None and looks_at_changes(syntax, len(self.signatures))
 
     @property
+    def reads_cells(self) -> bool:
+        """Whether it depends on more of a cell than the names that it assigns, as on its figure."""
+        return any(s.is_plot and s.parameters is None for s in self.signatures)
+
+    @property
     def signatures(self) -> list[Signature]:
         return [self.signature, *self.others]
 
@@ -125,6 +131,8 @@ class ComparisonCheck(CaseCheck):
                 raise
             # With no input to vary, the expected value is the whole solution.
             message = f"It is {kind_of(returned)}, and not what the solution gives."
+            if isinstance(returned, Plot):
+                message = str(error).partition("\n")[0]  # which has none of its numbers
             raise Mismatch(message, error.symptom) from None
 
 

@@ -1,8 +1,8 @@
 """What a call does besides returning: printing, asking for input, and using files."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import PureWindowsPath
 from typing import Any
@@ -11,6 +11,7 @@ from grader.errors import UsageError
 from grader.protocol.messages import MAX_PRINTED, Watch
 from grader.values.codec import pack
 from grader.values.compare import assert_close, show
+from grader.values.registry import as_data
 from grader.values.shapes import Mismatch, Opaque, kind_of
 
 TYPED = "input()"
@@ -38,6 +39,12 @@ class Run:
         if self._printed is None:
             raise Mismatch(f"It printed more than {MAX_PRINTED:,} bytes.", "printed too much")
         return self._printed
+
+    def as_data(self, given: Iterable[object]) -> "Run":
+        """This run with arguments that outlast its process. An iterator among `given` stays."""
+        pairs = zip(given, self.arguments, strict=False)
+        arguments = (old if isinstance(old, Iterator) else as_data(new) for old, new in pairs)
+        return replace(self, arguments=tuple(arguments))
 
 
 def run(
@@ -93,9 +100,9 @@ def as_text(content: bytes) -> str | bytes:
 
 def is_changed(before: object, after: object) -> bool:
     """Whether a call changed an argument. The student's objects and functions never count."""
-    if callable(before) or isinstance(before, Opaque):
+    if callable(before) or isinstance(before, Opaque | Iterator):
         return False
-    return pack(before, lambda _: 0) != pack(after, lambda _: 0)
+    return pack(as_data(before), lambda _: 0) != pack(as_data(after), lambda _: 0)
 
 
 class Effects(dict[str, Any]):

@@ -20,6 +20,7 @@ from grader.assignment.checks import (
     SolutionCheck,
 )
 from grader.assignment.effects import Effects
+from grader.assignment.rules import Rule, RuleCheck, claim_of, targets_of
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
 from grader.cases.hypothesis_adapter import SearchStrategy
@@ -75,7 +76,7 @@ class Exercise(Question):
         *others: str,
         id: str | None = None,
         given: Given | None = None,
-        cases: int = 50,
+        cases: int | None = None,
         builds_on: Sequence["Exercise"] = (),
         before: str | None = None,
         notebook: str | None = None,
@@ -90,6 +91,8 @@ class Exercise(Question):
         if before is not None and not (isinstance(before, str) and re.search(r"[^\W_]", before)):
             raise UsageError(f'before={before!r} should be a heading, as in before="Question 2".')
         self.before, self.notebook = before, notebook
+        if cases is None:
+            cases = 5 if self.signature.is_plot else 50  # drawing is slow
         self.inputs = _inputs({} if given is None else given, cases)
         if not isinstance(builds_on, list | tuple) or not all(
             isinstance(other, Exercise) and other.signature.parameters is not None
@@ -212,6 +215,44 @@ class Exercise(Question):
     def keeps_input(self, *, points: float = 1, hint: str | None = None) -> Self:
         """The answer leaves its arguments as they were."""
         self._add(builtin_checks.keeps_input(self.signature), points, hint, False, None)
+        return self
+
+    def calls(self, *functions: object, points: float = 0, hint: str | None = None) -> Self:
+        """The answer calls each of these. A rule that has no points is essential."""
+        return self._add_rule("calls", functions, points, hint)
+
+    def avoids(self, *functions: object, points: float = 0, hint: str | None = None) -> Self:
+        """The answer uses none of these functions, classes or modules, by any name."""
+        return self._add_rule("avoids", functions, points, hint)
+
+    def no_loops(self, *, points: float = 0, hint: str | None = None) -> Self:
+        """Neither the answer nor its helpers have a loop or a comprehension."""
+        return self._add_rule("no_loops", (), points, hint)
+
+    def _add_rule(
+        self, rule: Rule, functions: Sequence[object], points: float, hint: str | None
+    ) -> Self:
+        if not points and collecting.get(Collected()).hidden:
+            raise UsageError(f"The hidden rule {rule}() cannot be essential. Give it `points`.")
+        targets = targets_of(rule, functions)
+        taken = sum(isinstance(c, RuleCheck) and c.rule == rule for c in self.checks)
+        name = f"{rule}_{taken + 1}" if taken else rule
+        self.checks.append(
+            RuleCheck(
+                rule=rule,
+                targets=targets,
+                name=name,
+                claim=claim_of(rule, targets),
+                points=_points(points),
+                hint=hint,
+                essential=not points,
+                hidden=collecting.get(Collected()).hidden,
+                signature=self.signature,
+                inputs=self.inputs,
+                function=lambda answer: None,
+                parameters=(),
+            )
+        )
         return self
 
     def _add(

@@ -31,6 +31,7 @@ from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean, re
 from grader.assignment.starters import without_solutions
 from grader.errors import UsageError
 from grader.formats.model import Imported, Master
+from grader.kernel import figures
 from grader.notebook.markers import seed_lines, without_seeds
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
@@ -199,6 +200,12 @@ class Assignment:
         written = self.imported.solution_files if self.imported else {}
         return {**manifest.read(paths), **written, **self.data_files}
 
+    @property
+    def drawn_names(self) -> list[str]:
+        """The variables that stand for what their cell draws."""
+        signatures = [signature for e in self.exercises for signature in e.signatures]
+        return [s.name for s in signatures if s.is_plot and s.parameters is None]
+
     def program(
         self, cells: Sequence[Cell], files: Mapping[str, bytes], folder: str = ""
     ) -> Program:
@@ -220,7 +227,8 @@ class Assignment:
             for exercise in self.exercises
             if exercise.before and (start := section_start(cells, exercise.before, exercise.names))
         ]
-        return Program(cells, contents, folder, self.setup, self.seeding, kept=kept)
+        setup = self.setup + figures.watching_code(self.drawn_names)
+        return Program(cells, contents, folder, setup, self.seeding, kept=kept)
 
     def select(self, ids: Sequence[str]) -> list[Question]:
         known = [question.id for question in self.questions]

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from grader.errors import UsageError
+from grader.values.registry import outer_data
 from grader.values.shapes import nth_value, numbers, real_numbers, wrong_kind
 from grader.values.standard import Record
 
 _EXAMPLE = '"projector(U[n, q]) -> P[n, n]"'
-_WORDS = {"float": "a number", "bool": "True or False", "str": "a string"}
+_WORDS = {"float": "a number", "bool": "True or False", "str": "a string", "Expr": "a formula"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Signature:
     parameters: Mapping[str, list[str]] | None
     """Each parameter with the names of its axes. None for a variable."""
     returns: ast.expr | None
+    flexible: tuple[str, ...] = ()
+    """The vectors that an answer may take as columns instead."""
 
     @classmethod
     def parse(cls, text: str) -> "Signature":
@@ -30,22 +33,37 @@ class Signature:
         try:
             call = ast.parse(head.strip(), mode="eval").body
             returns = ast.parse(tail.strip(), mode="eval").body if tail else None
-            if returns is not None:
+            if returns is not None and ast.unparse(returns) != "Plot":
                 _validate(returns)
             match call:
                 case ast.Name(name):
                     return cls(name, None, returns)
                 case ast.Call(ast.Name(name), args, []):
-                    return cls(name, dict(map(_parameter, args)), returns)
+                    flexible = (_parameter(arg)[0] for arg in args if isinstance(arg, ast.BinOp))
+                    return cls(name, dict(map(_parameter, args)), returns, tuple(flexible))
             raise SyntaxError
         except SyntaxError:
             raise UsageError(
                 f"{text!r} is not a signature. Write it like {_EXAMPLE}. After the arrow come"
-                " arrays with their shapes, float, bool, str, a tuple of these, or `... | None`."
+                " arrays with their shapes, float, bool, str, Expr, a tuple of these,"
+                " `... | None`, or Plot. An input that may be flat or a column is `x[n] | x[n, 1]`."
             ) from None
 
     def __str__(self) -> str:
         return self.name + ("" if self.parameters is None else f"({', '.join(self.parameters)})")
+
+    @property
+    def is_plot(self) -> bool:
+        """Whether the answer is what the function, or the variable's cell, draws."""
+        return isinstance(self.returns, ast.Name) and self.returns.id == "Plot"
+
+    def with_columns(self, columns: Sequence[str], args: Sequence[Any]) -> tuple[Any, ...]:
+        """The `args` of a call, with those that `columns` names as arrays of one column."""
+        names = [*(self.parameters or ()), *[""] * len(args)]
+        return tuple(
+            np.reshape(arg, (-1, 1)) if name in columns and np.ndim(arg) == 1 else arg
+            for name, arg in zip(names, args, strict=False)
+        )
 
     def conform(
         self, result: object, args: Sequence[Any], scale: float, finite: bool = True
@@ -54,16 +72,20 @@ class Signature:
 
         Sizes come from this call's `args`. Unless `finite`, NaN and infinities are let through.
         """
-        if self.returns is None:
+        if self.returns is None or self.is_plot:
             return result
         sizes: dict[str, int] = {}
         for (name, axes), value in zip((self.parameters or {}).items(), args, strict=False):
             if axes:
-                sizes.update(zip(axes, np.shape(value), strict=False))
+                sizes.update(zip(axes, _shape(value), strict=False))
             elif isinstance(value, int):
                 sizes[name] = value
         subject = f"`{self.name}`" if self.parameters is None else "The result"
         return _Conformer(sizes, scale, finite).convert(result, self.returns, subject)
+
+
+def _shape(value: Any) -> Sequence[int]:
+    return np.shape(value if isinstance(value, np.ndarray) else outer_data(value))
 
 
 def _axes(node: ast.Subscript) -> list[ast.expr]:
@@ -76,6 +98,10 @@ def _parameter(node: ast.expr) -> tuple[str, list[str]]:
             return name, []
         case ast.Subscript(ast.Name(name)):
             return name, [ast.unparse(axis) for axis in _axes(node)]
+        case ast.BinOp(left, ast.BitOr(), right):
+            (name, axes), column = sorted(map(_parameter, (left, right)))
+            if len(axes) == 1 and column == (name, [*axes, "1"]):
+                return name, axes
     raise SyntaxError
 
 
@@ -119,7 +145,12 @@ class _Conformer:
     finite: bool
 
     def convert(self, value: Any, form: ast.expr, subject: str) -> Any:
+        value = outer_data(value)
         match form:
+            case ast.Name("Expr"):
+                from grader.values.identities import as_expression  # it imports SymPy
+
+                return as_expression(value, subject)
             case ast.Subscript(ast.Name(name)):
                 subject = subject if subject.startswith("`") else f"The result {name}"
                 return self._array(value, _axes(form), subject)

@@ -1,7 +1,7 @@
 """Drawing an exercise's cases: distinct, spread evenly over sizes, and fixed by the seed alone."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from grader.cases.hypothesis_adapter import (
     UnsatisfiedAssumption,
 )
 from grader.values.codec import pack
+from grader.values.objects import replayable
 
 Given = Mapping[str, Any] | SearchStrategy[Mapping[str, Any]]
 """Named strategies and fixed values, or one strategy of such mappings."""
@@ -25,6 +26,19 @@ _GIVE_UP_AFTER = 100
 
 
 @dataclass(frozen=True)
+class Origin:
+    """All the choices that made one case, so that it can be drawn again and shrunk."""
+
+    given: Given
+    choices: Sequence[Any]
+    """Those of Hypothesis's strategies."""
+    picks: Sequence[int]
+    """Those of `size` and `each`."""
+    rng_state: Mapping[str, Any]
+    full_precision: bool
+
+
+@dataclass(frozen=True)
 class Drawn:
     """The cases that were drawn, and the number of draws that gave none."""
 
@@ -32,6 +46,8 @@ class Drawn:
     """Smallest first."""
     duplicates: int
     filtered: int
+    origins: Sequence[Origin | None] = ()
+    """For each case. None where Hypothesis's own strategies had no part in it."""
 
 
 class CaseGenerator(np.random.Generator):
@@ -51,26 +67,32 @@ class _Planner(CaseSource):
         self._visits: Counter[Hashable] = Counter()
         self._path: tuple[Hashable, ...] = ()
         self._foreign: ForeignDraws | None = None
+        self._picks: list[int] = []
+        self._rng_state = self.rng.bit_generator.state
         self._is_first = True
         self.large_rank: int | None = None
         """How many large cases came before this one, or None if this one is not large."""
 
     def next_case(self, given: Given) -> dict[str, Any] | None:
         """A new case, or None if it was filtered out."""
-        self._path, self._foreign = (), None
+        self._path, self._foreign, self._picks = (), None, []
+        self._rng_state = self.rng.bit_generator.state
         self.sizes.clear()
         try:
-            drawn = self.draw(given)
-            if not isinstance(drawn, Mapping):
-                raise TypeError(f"`given` drew {drawn!r}, and not a dict of named values")
-            return {name: self.draw(value) for name, value in drawn.items()}
+            return draw_values(self, given)
         except UnsatisfiedAssumption:
             return None
         finally:
             self._is_first = False
 
+    def origin(self, given: Given) -> Origin | None:
+        """The origin of the last case."""
+        if not (choices := self._foreign and self._foreign.choices):
+            return None
+        return Origin(given, choices, self._picks, self._rng_state, self.rng.full_precision)
+
     def draw_foreign(self, strategy: SearchStrategy[T]) -> T:
-        self._foreign = self._foreign or ForeignDraws(self, self._random, self._is_first)
+        self._foreign = self._foreign or ForeignDraws.at_random(self, self._random, self._is_first)
         return self._foreign.draw(strategy)
 
     def generator(self) -> np.random.Generator:
@@ -81,6 +103,7 @@ class _Planner(CaseSource):
             return None
         size = self._random.choice(options) if self.large_rank else options[-1]
         self._path = (*self._path, size)
+        self._picks.append(size)
         return size
 
     def choose(self, chooser: Hashable, options: range) -> int:
@@ -95,7 +118,15 @@ class _Planner(CaseSource):
         visits[path, chooser, choice] += 1
         visits[chooser, choice] += 1
         self._path = (*path, (chooser, choice))
+        self._picks.append(choice)
         return choice
+
+
+def draw_values(source: CaseSource, given: Given) -> dict[str, Any]:
+    drawn = source.draw(given)
+    if not isinstance(drawn, Mapping):
+        raise TypeError(f"`given` drew {drawn!r}, and not a dict of named values")
+    return {name: replayable(source.draw(value)) for name, value in drawn.items()}
 
 
 def is_fixed(given: Given) -> bool:
@@ -111,7 +142,7 @@ def draw_cases(given: Given, count: int, seed: str, probing: bool = True) -> Dra
     `size` allows it.
     """
     planner = _Planner(seed)
-    found: dict[Hashable, tuple[tuple[int, int, bool], dict[str, Any]]] = {}
+    found: dict[Hashable, tuple[tuple[int, int, bool], dict[str, Any], Origin | None]] = {}
     duplicates = filtered = barren = large = 0
     most_large = min(max(count // 25, 1), 2, count - 1)
     while len(found) < (1 if is_fixed(given) else count) and barren < _GIVE_UP_AFTER:
@@ -132,9 +163,10 @@ def draw_cases(given: Given, count: int, seed: str, probing: bool = True) -> Dra
             continue
         barren = 0
         large += is_large
-        found[key] = ((len(packed.blob), _length(case), is_precise), case)
+        found[key] = ((len(packed.blob), _length(case), is_precise), case, planner.origin(given))
     ordered = sorted(found.values(), key=lambda entry: entry[0])
-    return Drawn([case for _, case in ordered], duplicates, filtered)
+    cases, origins = [entry[1] for entry in ordered], [entry[2] for entry in ordered]
+    return Drawn(cases, duplicates, filtered, origins)
 
 
 def _length(value: object) -> int:

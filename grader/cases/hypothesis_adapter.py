@@ -8,17 +8,22 @@ other strategy is run here on a provider of our own.
 import inspect
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from random import Random
 from typing import Any, TypeVar
 
 import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.control import BuildContext
 from hypothesis.errors import StopTest, UnsatisfiedAssumption
 from hypothesis.internal.conjecture import choice
-from hypothesis.internal.conjecture.data import ConjectureData
+from hypothesis.internal.conjecture.data import ConjectureData, Status
+from hypothesis.internal.conjecture.engine import ConjectureRunner, RunIsComplete
 from hypothesis.internal.conjecture.providers import HypothesisProvider
+from hypothesis.internal.conjecture.shrinker import sort_key
+from hypothesis.internal.escalation import InterestingOrigin
 from hypothesis.internal.reflection import get_pretty_function_description as lambda_source
 from hypothesis.strategies import SearchStrategy
 
@@ -31,6 +36,7 @@ __all__ = [
     "SearchStrategy",
     "UnsatisfiedAssumption",
     "lambda_source",
+    "shrink",
 ]
 
 T = TypeVar("T")
@@ -90,11 +96,20 @@ class DirectStrategy(SearchStrategy[T]):
 class ForeignDraws:
     """Runs Hypothesis's strategies for one case. Ours among them still draw from `source`."""
 
-    def __init__(self, source: CaseSource, random: Random, simplest: bool) -> None:
-        options = _simplest_options() if simplest else {}
-        self._data = ConjectureData(random=random, provider=_Provider, **options)
-        vars(self._data)["case_source"] = source
+    def __init__(self, source: CaseSource, data: ConjectureData) -> None:
+        self._data = data
+        vars(data)["case_source"] = source
         self._is_drawing = False
+
+    @classmethod
+    def at_random(cls, source: CaseSource, random: Random, simplest: bool) -> "ForeignDraws":
+        options = _simplest_options() if simplest else {}
+        return cls(source, ConjectureData(random=random, provider=_Provider, **options))
+
+    @property
+    def choices(self) -> Sequence[Any]:
+        """The choices that were made, from which `shrink` can draw the same values again."""
+        return self._data.choices
 
     def draw(self, strategy: SearchStrategy[T]) -> T:
         """Raises UnsatisfiedAssumption if the strategy filters out what it drew."""
@@ -108,6 +123,48 @@ class ForeignDraws:
             raise UnsatisfiedAssumption from None
         finally:
             self._is_drawing = False
+
+
+class _OutOfAttempts(BaseException):
+    pass
+
+
+def shrink(
+    choices: Sequence[Any],
+    fails: Callable[[Callable[[CaseSource], ForeignDraws]], T | None],
+    attempts: int,
+) -> T | None:
+    """The failure on the simplest choices that Hypothesis finds, starting from `choices`.
+
+    `fails` gets the means to draw from some choices, and gives a failure or None. It is called at
+    most `attempts` times.
+    """
+    origin = InterestingOrigin.from_exception(AssertionError())
+    failures: dict[Any, T] = {}
+
+    def attempt(data: ConjectureData) -> None:
+        nonlocal attempts
+        if (attempts := attempts - 1) < 0:
+            raise _OutOfAttempts
+        vars(data.provider)["_maybe_draw_constant"] = lambda *args, **kwargs: None
+        with suppress(UnsatisfiedAssumption):
+            if (failure := fails(lambda source: ForeignDraws(source, data))) is not None:
+                failures[sort_key(data.nodes)] = failure
+                data.mark_interesting(origin)
+
+    options = settings(
+        database=None,
+        deadline=None,
+        phases=[Phase.shrink],
+        verbosity=Verbosity.quiet,
+        suppress_health_check=list(HealthCheck),
+    )
+    runner = ConjectureRunner(attempt, settings=options, random=Random(0), ignore_limits=True)
+    with suppress(_OutOfAttempts, RunIsComplete):
+        first: Any = runner.cached_test_function(choices)
+        if first.status is Status.INTERESTING:
+            runner.new_shrinker(first, lambda data: data.status is Status.INTERESTING).shrink()
+    return failures[min(failures)] if failures else None
 
 
 class _GivenSource(CaseSource):

@@ -10,6 +10,7 @@ from grader.assignment.checks import CaseCheck
 from grader.assignment.effects import run
 from grader.assignment.signature import Signature
 from grader.cases.hypothesis_adapter import UnsatisfiedAssumption
+from grader.grading.drawing import PlotFunction, plot_of_variable
 from grader.grading.plan import Case
 from grader.grading.proxy import Function, NotebookProxy
 from grader.protocol import messages as m
@@ -47,7 +48,10 @@ def observe(proxy: NotebookProxy, check: CaseCheck, case: Case) -> Any:
 
 def _answer(proxy: NotebookProxy, signature: Signature, case: Case, finite: bool) -> Any:
     if signature.parameters is not None:
-        return Function(proxy, signature, case.scale, finite)
+        kind = PlotFunction if signature.is_plot else Function
+        return kind(proxy, signature, case.scale, finite, case.columns)
+    if signature.is_plot:
+        return plot_of_variable(proxy, signature.name)
     value = proxy.ask(m.Get(m.NOTEBOOK, signature.name))
     return signature.conform(value, (), case.scale, finite)
 

@@ -14,6 +14,7 @@ from grader.assignment.signature import Signature
 from grader.cases.hypothesis_adapter import lambda_source
 from grader.grading.proxy import Function, Remote, Step, is_public
 from grader.values.literals import LiteralWriter
+from grader.values.registry import type_of
 
 _MAX_CALLS, _MAX_CALLS_ON_OBJECTS = 12, 100
 MAX_LENGTH = 40_000
@@ -32,7 +33,9 @@ def counterexample(
     if any("np." in line for line in script.lines):  # a function's source may use it too
         script.imports.add("import numpy as np")
     imports = sorted(script.imports, key=lambda line: (line.startswith("from"), line))
-    return "\n".join([*imports, *script.lines]) if script.lines else None
+    return (
+        "\n".join([*imports, *sorted(script.definitions), *script.lines]) if script.lines else None
+    )
 
 
 class _Script(LiteralWriter):
@@ -108,7 +111,8 @@ class _Script(LiteralWriter):
     def write(self, value: Any, indent: int = 0) -> str:
         if isinstance(value, Remote):
             return self.signature.name if self.signature.parameters is None else "..."
-        return self.function(value) if callable(value) else super().write(value, indent)
+        is_function = callable(value) and type_of(value).tag is None  # a SymPy symbol is callable
+        return self.function(value) if is_function else super().write(value, indent)
 
     def function(self, function: Any) -> str:
         """Code for a function. Only the source of the public checks is shown."""

@@ -7,6 +7,7 @@ from grader.assignment.checks import Check, InProcessCheck, Question
 from grader.assignment.exercise import Exercise
 from grader.errors import GraderError
 from grader.grading import shortcuts
+from grader.grading.evidence import with_evidence
 from grader.grading.notebook_tests import Schedule
 from grader.grading.notes import Outline, skipped_cells
 from grader.grading.scoring import Scorer
@@ -83,11 +84,18 @@ class NotebookRun:
         with session, Solution(assignment, lambda: runner) as solution:
             self._outline = outline = Outline(program.cells, session.outcomes)
             tested = schedule.verdicts(session.outcomes, outline) if schedule else {}
-            scorer = Scorer(GradingContext(assignment, session, outline, solution), plans)
+            context = GradingContext(assignment, session, outline, solution)
+            scorer = Scorer(context, plans)
             for question in questions:
                 tests = [check for check in question.checks if isinstance(check, InProcessCheck)]
                 verdicts: dict[Check, Verdict] = {t: tested[question.id, t.name] for t in tests}
                 self._results.append(scorer.score(question, verdicts))
+            clock_faults = set(session.clock_faults)
+            self._results = [
+                with_evidence(result, question, scorer.verdicts, context, plans)
+                for result, question in zip(self._results, questions, strict=True)
+            ]
+            session.clock_faults = clock_faults  # no score rests on what came after
         self._verdicts = scorer.verdicts
         raised = (verdict.raised for verdict in scorer.verdicts.values() if verdict.raised)
         self._errors = [*outline.errors.values(), *raised]

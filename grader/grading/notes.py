@@ -47,6 +47,10 @@ class Outline:
         """Whether the heading before which `exercise` is checked has been taken out."""
         return exercise.before is not None and self.seen_by(exercise) is self
 
+    def code(self) -> list[tuple[int, str]]:
+        """The number and the source of each cell that was run."""
+        return [(number, self._cells[number - 1].source) for number in sorted(self._outcomes)]
+
     def cell_of(self, name: str) -> int | None:
         return max(self._binders.get(name, []), default=None)
 

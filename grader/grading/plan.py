@@ -38,6 +38,8 @@ class Case:
     """The keyboard input and the files that each call gets."""
     expected: dict[CaseCheck, Expected] = field(default_factory=dict)
     """What the solution gave, for each check that compares with it and accepts this case."""
+    columns: tuple[str, ...] = ()
+    """The arguments that the answer gets as columns, though checks see them flat."""
 
     @classmethod
     def of(cls, values: dict[str, Any], signature: Signature) -> "Case":

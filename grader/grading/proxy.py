@@ -24,6 +24,7 @@ from grader.kernel.describe import clip
 from grader.protocol import messages as m
 from grader.sandbox.connection import Client, expect, garbled
 from grader.values.codec import pack, pack_call, unpack, unpack_call
+from grader.values.objects import replayable
 from grader.values.shapes import Mismatch, Opaque, kind_of
 
 T = TypeVar("T")
@@ -199,6 +200,15 @@ class NotebookProxy:
         self.is_watching = step.watch is not None
         return self.ask(call)
 
+    @property
+    def notebook(self) -> "Remote":
+        """The notebook's module, as an argument for `operate`."""
+        return Remote(self, m.NOTEBOOK, "module")
+
+    def operate(self, operation: str, *args: object) -> Any:
+        """The result of one of `kernel.inspection`'s operations. No counterexample shows it."""
+        return self.ask(pack_call(m.OPERATIONS, operation, args, {}, self._refer))
+
     def pack(self, value: object) -> m.Packed:
         return pack(value, self._refer)
 
@@ -323,7 +333,22 @@ class Remote(Opaque):
             "returned the wrong kind of value",
         )
 
-    __array__ = __bool__ = __float__ = __eq__ = __ne__ = _refuse
+    def _data(self) -> Any:
+        if "_items" in vars(self):
+            return vars(self)["_items"]
+        data = self._proxy.operate("data", self)
+        if isinstance(data, list):
+            vars(self)["_items"] = data  # an iterator gives them only once
+        return self if isinstance(data, Remote) else data
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        data = self._data()
+        return self._refuse() if data is self else np.asarray(data, dtype)
+
+    def __float__(self) -> float:
+        return float(self.__array__().item())
+
+    __bool__ = __eq__ = __ne__ = _refuse
     __hash__ = Opaque.__hash__
 
     def __repr__(self) -> str:
@@ -355,23 +380,34 @@ class Function:
     """The exercise's own function or class. Its results are held to the signature."""
 
     def __init__(
-        self, proxy: NotebookProxy, signature: Signature, scale: float, finite: bool
+        self,
+        proxy: NotebookProxy,
+        signature: Signature,
+        scale: float,
+        finite: bool,
+        columns: tuple[str, ...] = (),
     ) -> None:
+        self._columns = columns
         self._proxy = proxy
         self._signature = signature
         self._scale = scale
         self._finite = finite
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        step = Step(self._signature.name, args, kwargs)
+        step = self._step(args, kwargs)
         result = self._proxy.call(m.NOTEBOOK, self._signature.name, step)
         return self._signature.conform(result, args, self._scale, self._finite)
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], watch: m.Watch) -> Run:
-        step = Step(self._signature.name, args, kwargs)
+        step = self._step(args, kwargs)
         done = self._proxy.run(m.NOTEBOOK, self._signature.name, step, watch)
         result = self._signature.conform(done.result, args, self._scale, self._finite)
         return replace(done, result=result)
+
+    def _step(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Step:
+        if self._columns:
+            args = self._signature.with_columns(self._columns, args)
+        return Step(self._signature.name, tuple(map(replayable, args)), kwargs)
 
     def _itself(self) -> Any:
         """The function or class as one of the student's objects."""
@@ -392,6 +428,7 @@ class Function:
         return issubclass(kind, self._itself())
 
     def _arguments_after(self, *args: Any) -> tuple[Any, ...]:
-        step = Step(self._signature.name, args, {})
+        step = self._step(args, {})
         after, _ = self._proxy.call(m.NOTEBOOK, self._signature.name, step, echo=True)
-        return tuple(after)
+        pairs = zip(self._signature.parameters or (), after, strict=False)
+        return tuple(np.ravel(arg) if name in self._columns else arg for name, arg in pairs)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from grader.assignment.checks import Check, InProcessCheck, Question
 from grader.assignment.exercise import Exercise
 from grader.grading.counterexample import MAX_LENGTH
+from grader.grading.layouts import column_plans
 from grader.grading.plan import Plan
 from grader.grading.solution import Plans
 from grader.grading.text import plain
@@ -31,6 +32,7 @@ class Scorer:
         self._can_stand_in = follow_through and context.solution.is_present
         self._own: dict[Exercise, Verdicts] = {}
         self._trials: dict[Exercise, Trial] = {}
+        self._column_plans: dict[Exercise, Plan] = {}
 
     def score(self, question: Question, tested: Verdicts | None = None) -> ExerciseResult:
         """The result of `question`. `tested` has the verdicts of its tests among the cells."""
@@ -41,7 +43,7 @@ class Scorer:
             cell = self._context.outline.seen_by(question).cell_of(question.name)
         verdicts = _gated({**(tested or {}), **verdicts})
         self.verdicts |= verdicts
-        checks = [_result(check, verdicts[check]) for check in question.checks]
+        checks = [result_of(check, verdicts[check]) for check in question.checks]
         return ExerciseResult(
             id=question.id,
             score=total(check.score for check in checks),
@@ -63,13 +65,26 @@ class Scorer:
         return verdicts, None, []
 
     def _plan(self, exercise: Exercise) -> Plan:
-        return self._plans.get(exercise, self._context.solution)
+        return self._column_plans.get(exercise) or self._plans.get(exercise, self._context.solution)
 
     def _unaided(self, exercise: Exercise) -> Verdicts:
         if exercise not in self._own:
             self._trials[exercise] = trial = Trial(self._context, self._plan(exercise))
             self._own[exercise] = trial.run() if exercise.case_checks else {}
+            self._try_columns(exercise)
         return self._own[exercise]
+
+    def _try_columns(self, exercise: Exercise) -> None:
+        """Where inputs may be columns, go by the one shape with which the answer does best."""
+        for plan in column_plans(self._plan(exercise)):
+            if not any(v.status in ("failed", "error") for v in self._own[exercise].values()):
+                return
+            trial = Trial(self._context, plan)
+            verdicts = trial.run()
+            is_sound = all(verdict.status != "grader_error" for verdict in verdicts.values())
+            if is_sound and _progress(verdicts) > _progress(self._own[exercise]):
+                self._own[exercise], self._trials[exercise] = verdicts, trial
+                self._column_plans[exercise] = plan
 
     def _follow_through(
         self, exercise: Exercise, failed: list[Exercise], own: Verdicts
@@ -99,7 +114,7 @@ class Scorer:
 
 def unscored(question: Question, status: CheckStatus, message: str) -> ExerciseResult:
     """The result of a question whose checks were not run."""
-    checks = [_result(check, Verdict(status, message)) for check in question.checks]
+    checks = [result_of(check, Verdict(status, message)) for check in question.checks]
     return ExerciseResult(
         id=question.id,
         score=0,
@@ -123,6 +138,12 @@ def _score(verdicts: Verdicts) -> float:
     return total(check.points for check, verdict in _gated(verdicts).items() if verdict.is_pass())
 
 
+def _progress(verdicts: Verdicts) -> tuple[float, int, int]:
+    """How far an answer got: its score, the cases that held, and the checks that got a result."""
+    results = sum(verdict.status in ("passed", "failed") for verdict in verdicts.values())
+    return _score(verdicts), sum(verdict.tested for verdict in verdicts.values()), results
+
+
 def _gated(verdicts: Verdicts) -> Verdicts:
     """While an essential check fails, a claim that holds may do so trivially, as zeros do."""
     unmet = [c for c, verdict in verdicts.items() if c.essential and verdict.status != "passed"]
@@ -137,7 +158,7 @@ def _gated(verdicts: Verdicts) -> Verdicts:
     }
 
 
-def _result(check: Check, verdict: Verdict) -> CheckResult:
+def result_of(check: Check, verdict: Verdict) -> CheckResult:
     return CheckResult(
         name=check.name,
         claim=check.claim,

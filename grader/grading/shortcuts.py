@@ -39,6 +39,8 @@ def are_on() -> bool:
 
 def cut_of(program: Program, questions: Sequence[Question]) -> Cut | None:
     """The part of `program` on which `questions` can depend, if that is worth running alone."""
+    if any(check.reads_cells for question in questions for check in question.case_checks):
+        return None
     requests = [request for request in program.requests() if not isinstance(request, m.ExpectTests)]
     checked = {question.id: question.names for question in questions if question.case_checks}
     return cut(requests, checked) if are_on() else None

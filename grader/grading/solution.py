@@ -26,6 +26,7 @@ from grader.sandbox.session import Session
 from grader.sandbox.watchdog import Overrun, self_supervised
 from grader.values.compare import Expected, assert_close
 from grader.values.noise import Values, measure_noise
+from grader.values.registry import as_data
 from grader.values.shapes import Mismatch
 
 _NO_LIMIT = 86_400
@@ -103,8 +104,11 @@ class Solution(ExitStack):
         with limited(f"solution/{check.signature.name}/{check.name}", self._limits):
             for case in cases:
                 with suppress(UnsatisfiedAssumption):
-                    expected[case] = value = observe(proxy, check, case)
-                    if not case.expects_effects(check):
+                    value = observe(proxy, check, case)
+                    if case.expects_effects(check):
+                        expected[case] = value.as_data(case.arguments(check).values())
+                    else:
+                        expected[case] = value = as_data(value)
                         assert_close(value, value)  # an object would fail everyone
         return expected
 
@@ -136,7 +140,7 @@ class Solution(ExitStack):
             with limited(f"solution/{check.signature.name}/{check.name}/nudged", self._limits):
                 for position, case in enumerate(cases):
                     with suppress(Exception):  # it may reject, say, an index that is not whole
-                        results[position] = observe(proxy, check, case)
+                        results[position] = as_data(observe(proxy, check, case))
             return results
 
         try:

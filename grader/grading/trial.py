@@ -9,11 +9,14 @@ from msgspec.structs import replace
 
 from grader.assignment.builtin_checks import AnswerRaised
 from grader.assignment.checks import CaseCheck, Check
+from grader.assignment.handout import handout_code
 from grader.assignment.load import Assignment
+from grader.assignment.rules import RuleCheck
 from grader.grading.check_run import CheckRun, check_seconds
 from grader.grading.notes import Outline
 from grader.grading.plan import Plan
 from grader.grading.proxy import Notebook, NotebookProxy, Step, notebook_for
+from grader.grading.rules import judge_rule
 from grader.grading.shortcuts import Shortcuts
 from grader.grading.solution import Solution
 from grader.grading.verdict import Diagnosis, Verdict
@@ -117,6 +120,10 @@ class Trial:
         return relay
 
     def _verdict(self, check: CaseCheck, proxy: NotebookProxy) -> Verdict:
+        if isinstance(check, RuleCheck):
+            self._current = None
+            cells, cases = self._diagnosis.outline.code(), self._plan.cases[check]
+            return judge_rule(check, cells, handout_code(self._context.assignment), proxy, cases)
         self._current = run = CheckRun(proxy, check, self._plan.cases[check])
         key = "/".join([self._context.label, self._plan.exercise.id, check.name, *self._stand_ins])
         try:

@@ -13,6 +13,8 @@ from grader.notebook.syntax import LARGEST_PARSED, parse_cell
 
 def is_untouched(name: str, outline: Outline, assignment: Assignment) -> bool:
     """Whether the notebook defines `name`, and all that this uses, exactly as the handout does."""
+    if name in assignment.drawn_names:  # its whole cell is the answer
+        return set(outline.sources_of(name)) <= set(handout_code(assignment))
     given = _given(handout_code(assignment))
     names = [name]
     for current in names:

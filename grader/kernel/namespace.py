@@ -7,7 +7,7 @@ from contextlib import suppress
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from grader.kernel import describe, portable
+from grader.kernel import describe, inspection, portable
 from grader.kernel.watch import watched
 from grader.protocol import messages as m
 from grader.values.codec import pack, pack_call, unpack, unpack_call
@@ -20,6 +20,7 @@ _OPERATIONS = SimpleNamespace(
         function.__name__: function
         for function in (len, str, repr, format, setattr, iter, next, isinstance, issubclass)
     },
+    **inspection.OPERATIONS,
 )
 
 
@@ -61,7 +62,7 @@ class Namespace:
 
     def _attempt(self, request: m.Call | m.Get | m.Bind | m.Lend | m.Restore) -> m.Reply:
         try:
-            return m.Returned(pack(self._evaluate(request), self._refer))
+            return m.Returned(pack(self._evaluate(request), self._refer, keep_objects=True))
         except BaseException as error:  # sys.exit() in an answer is that answer's mistake
             return describe.exception(error, self._names)
 
@@ -104,7 +105,7 @@ class Namespace:
             return self._lent[ref]
 
         def function(*args: object, **kwargs: object) -> object:
-            reply = self._call_back(pack_call(ref, None, args, kwargs, self._refer))
+            reply = self._call_back(pack_call(ref, None, args, kwargs, self._refer, True))
             if isinstance(reply, m.Raised):
                 raise nearest_exception(reply.kinds)(reply.message)
             if reply.printed:

@@ -1,9 +1,9 @@
 """The report. Everything that a person or a platform sees is rendered from it."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from grader.report.points import Points, total
 
@@ -33,6 +33,8 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
     hint: str | None = None
     symptom: str | None = None
     """The wrong behaviour in words that classmates share, such as "returned the transpose"."""
+    figure: Annotated[str, Meta(pattern="^iVBORw0KGgo[A-Za-z0-9+/=]*$")] | None = None
+    """What the answer drew in this check, as a PNG in base64."""
 
 
 class ExerciseResult(Struct, kw_only=True, omit_defaults=True):

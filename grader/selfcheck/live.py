@@ -21,6 +21,7 @@ from grader.grading.notes import Outline
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
 from grader.grading.trial import GradingContext
+from grader.kernel.figures import watch_cells
 from grader.kernel.namespace import Namespace
 from grader.notebook.model import Cell
 from grader.notebook.names import bindings
@@ -35,6 +36,10 @@ from grader.selfcheck.guess import guess_assignment
 from grader.selfcheck.live_tests import run_tests
 
 T = TypeVar("T")
+
+# By the time of a check, Jupyter has closed the figures that earlier cells drew.
+if _shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+    watch_cells(_shell)
 
 
 def check(exercise: object, *, assignment: str | None = None) -> None:

@@ -19,9 +19,19 @@ class ValueType:
     """The type's name on the wire and in recordings. None where the codec has a node for it."""
     imports: str | None = None
     """The import statement that the type's literals need."""
+    stays = False
+    """Whether a notebook keeps such a result as an object, until the judge asks for its `data`."""
 
     def matches(self, value: object) -> bool:
         return isinstance(value, self.classes)
+
+    def data(self, value: Any) -> object:
+        """Read the value as the plain data that stands for it in a comparison."""
+        return value
+
+    def can_encode(self, value: Any) -> bool:
+        """Whether this value can cross by value. If not, it stays in its process."""
+        return True
 
     def encode(self, value: Any) -> Parts:
         """Take the value apart into plainer values."""

@@ -194,7 +194,7 @@ def numeric(value: object) -> NDArray[Any] | None:
     """`value` as one array of numbers, or None if it is not one."""
     try:
         array = np.asarray(value)
-    except (ValueError, Mismatch):
+    except (ValueError, TypeError, RuntimeError, Mismatch):
         return None
     if array.dtype.kind in "iu" and np.abs(array.astype(float)).max(initial=0) >= 2**53:
         return None  # a float would lose the last digits

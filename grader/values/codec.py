@@ -37,9 +37,12 @@ def _refuse_ref(ref: int, type_name: str) -> object:
     raise WireError("it is not plain data")
 
 
-def pack(value: object, refer: Refer = _refuse) -> Packed:
-    """Encode `value`. Whatever is not plain data travels as the number that `refer` gives it."""
-    packer = _Packer(refer)
+def pack(value: object, refer: Refer = _refuse, keep_objects: bool = False) -> Packed:
+    """Encode `value`. Whatever is not plain data travels as the number that `refer` gives it.
+
+    With `keep_objects`, so do the tensors, tables and other values whose type `stays`.
+    """
+    packer = _Packer(refer, keep_objects)
     try:
         tree = _encode(packer.node(value, 0))
     except UnicodeEncodeError:
@@ -63,8 +66,10 @@ def pack_call(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
     refer: Refer = _refuse,
+    keep_objects: bool = False,
 ) -> Call:
-    return Call(owner, name, pack(args, refer), pack(kwargs, refer) if kwargs else None)
+    keywords = pack(kwargs, refer, keep_objects) if kwargs else None
+    return Call(owner, name, pack(args, refer, keep_objects), keywords)
 
 
 def unpack_call(call: Call, resolve: Resolve) -> tuple[Any, Any]:
@@ -72,8 +77,9 @@ def unpack_call(call: Call, resolve: Resolve) -> tuple[Any, Any]:
 
 
 class _Packer:
-    def __init__(self, refer: Refer) -> None:
+    def __init__(self, refer: Refer, keep_objects: bool) -> None:
         self.refer = refer
+        self.keep_objects = keep_objects
         self.blob: list[bytes] = []
         self.blob_size = 0
         self.tree_size = 0
@@ -88,7 +94,10 @@ class _Packer:
         if type(value) is np.float64:
             return float(value)
         if type(value) not in (tuple, float, int, str, list, dict):
-            if (entry := type_of(value)).tag:
+            entry = type_of(value)
+            if entry.stays and self.keep_objects:
+                return self.reference(value)
+            if entry.tag and entry.can_encode(value):
                 return nodes.Standard(self.node((entry.tag, *entry.encode(value)), depth + 1))
             if type(value).__module__ == "__main__" and isinstance(
                 value, list | dict | set | deque

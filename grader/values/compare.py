@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.values.differences import explain
-from grader.values.registry import type_of
+from grader.values.registry import outer_data, type_of
 from grader.values.shapes import TOLERANCE, Mismatch, Opaque, norm, numbers, wrong_kind
 from grader.values.tolerance import Noise, Tolerance, lone_zero_bound
 
@@ -77,7 +77,8 @@ class Comparison:
 
     def compare(self, actual: Any, expected: Any, name: str) -> None:
         """Raise Mismatch unless `actual` stands for `expected`."""
-        type_of(expected).compare(self, actual, expected, name)
+        expected = outer_data(expected)
+        type_of(expected).compare(self, outer_data(actual), expected, name)
 
     def unmeasured(self) -> "Comparison":
         """The comparison for numbers whose place in the walk depends on the answer."""

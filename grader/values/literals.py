@@ -10,6 +10,8 @@ class LiteralWriter:
 
     def __init__(self) -> None:
         self.imports: set[str] = set()
+        self.definitions: set[str] = set()
+        """The statements that make the classes which the literals use."""
 
     def write(self, value: Any, indent: int = 0) -> str:
         """Code for `value`. `indent` is the column in which it will start."""

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 TOLERANCE = 1e-6
+MAX_DENSE = 1 << 23
+"""The most entries of a sparse matrix that is read as an array."""
 NAN_ADVICE = "Look for a division by zero, or the root or logarithm of a negative number"
 
 
@@ -27,6 +29,10 @@ class Opaque:
 
     _type_name: str
 
+    def _data(self) -> object:
+        """The plain data that the object stands for, or the stand-in itself if there is none."""
+        return self
+
 
 def kind_of(value: object) -> str:
     if value is None:
@@ -34,6 +40,8 @@ def kind_of(value: object) -> str:
     if isinstance(value, np.ndarray):
         return f"an array of shape {value.shape}"
     name = value._type_name if isinstance(value, Opaque) else type(value).__name__
+    if type(value).__module__.startswith("sympy."):
+        return f"the SymPy expression {str(value)[:100]}"
     size = f" of length {len(value)}" if isinstance(value, list | tuple) else ""
     return f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}{size}"
 
@@ -66,9 +74,10 @@ def numbers(value: object, name: str, shape: Sequence[int | None]) -> NDArray[An
     if isinstance(value, tuple | list) and not shape and len(value) == 1:
         value = value[0]
     try:
-        array = np.asarray(_even(value, shape))
-        if array.dtype == object and all(isinstance(entry, Number) for entry in array.flat):
-            array = array.astype(float)  # fractions, decimals and very large integers
+        array = np.asarray(_even(dense(value), shape))
+        if array.dtype == object and all(map(_is_number, array.flat)):
+            array = array.astype(complex)
+            array = array if array.imag.any() else array.real.copy()
     except (ValueError, TypeError, OverflowError):
         raise wrong_kind(value, name, wanted) from None
     if array.dtype.kind not in "biufc":
@@ -76,6 +85,18 @@ def numbers(value: object, name: str, shape: Sequence[int | None]) -> NDArray[An
     if array.dtype.kind != "c":
         array = array.astype(float, copy=False)
     return array if array.shape == tuple(shape) else _reshape(array, name, shape, wanted)
+
+
+def dense(value: Any) -> Any:
+    """A sparse matrix as an array, and any other value as it is."""
+    is_sparse = type(value).__module__.startswith("scipy.sparse")
+    return value.toarray() if is_sparse and math.prod(value.shape) <= MAX_DENSE else value
+
+
+def _is_number(entry: Any) -> bool:
+    """True of fractions, decimals, very large integers and SymPy's numbers too."""
+    is_sympy = type(entry).__module__.startswith("sympy.")
+    return isinstance(entry, Number) or (is_sympy and getattr(entry, "is_number", False))
 
 
 def real_numbers(

@@ -17,6 +17,7 @@ from grader.values.columns import (
     zone_name,
 )
 from grader.values.labels import pair_labels, same_labels
+from grader.values.objects import Columns
 from grader.values.shapes import Mismatch, kind_of, lower, wrong_kind
 
 if TYPE_CHECKING:
@@ -89,6 +90,10 @@ class FrameType(_PandasType):
         return frame.set_axis(index).set_axis(decode_index(labels), axis="columns")
 
     def compare(self, comparison: "Comparison", actual: Any, expected: Any, name: str) -> None:
+        if isinstance(actual, Columns):  # another library's table, whose rows have no labels
+            actual = pd.DataFrame(actual)
+            if len(actual) == len(expected) and expected.index.dtype.kind == "i":
+                actual = actual if expected.index.name else actual.set_axis(expected.index)
         _compare_rows(comparison, actual, expected, name)
         found, wanted = _positions(actual.columns), _positions(expected.columns)
         pairs = pair_labels(found, wanted, comparison.tolerance)

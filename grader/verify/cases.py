@@ -9,6 +9,7 @@ from grader.values.noise import arrays_in
 from grader.values.tolerance import finite_sizes, looks_like_noise, margin
 from grader.verify.findings import Finding, Stage, listed
 from grader.verify.harness import Harness
+from grader.verify.rules import gaps_in_rules
 
 
 def inspect_cases(harness: Harness) -> Stage:
@@ -21,6 +22,8 @@ def inspect_cases(harness: Harness) -> Stage:
             *_doubtful_results(group),
         )
     ]
+    gaps = gaps_in_rules(harness.exercise, harness.source)
+    warnings += [Finding("warning", harness.exercise.id, text) for text in gaps]
     return Stage(len(harness.exercise.checks), warnings)
 
 

@@ -69,11 +69,16 @@ class Source:
         self.cells = assignment.solution_cells()
         self.files = assignment.solution_files()
         self._exercises = {name for exercise in assignment.exercises for name in exercise.names}
+        self._drawn = assignment.drawn_names
         own = [s for unit in _solution_units(assignment) for s in statements_of(unit)]
         self.statements = [*self._imported(own), *own]
 
     def defining(self, name: str) -> list[Statement]:
-        return [statement for statement in self.statements if name in statement.binds]
+        found = [statement for statement in self.statements if name in statement.binds]
+        if name in self._drawn:  # its whole cell draws it
+            cells = [statement.unit for statement in found]
+            return [statement for statement in self.statements if statement.unit in cells]
+        return found
 
     def behind(self, name: str) -> list[Statement]:
         """The statements that define `name`, and all that they use, in order."""

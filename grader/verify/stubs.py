@@ -1,12 +1,15 @@
 """Answers that show no understanding. This file runs in the solution's process."""
 
 import copy
+import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from grader.kernel import figures
 from grader.kernel.watch import watched
 from grader.protocol.messages import Watch
 
@@ -62,6 +65,35 @@ def _result(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
             return function(*copy.deepcopy(args), **kwargs)
     except Exception:
         return None
+
+
+def labelled_point(name: str) -> Any:
+    """In place of the plot `name`, one with all its texts and scales, and a point for its data."""
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
+    def redrawn(plot: Any) -> Any:
+        figure = Figure()
+        for k, panel in enumerate(plot.panels, start=1):
+            texts = ("title", "xlabel", "ylabel", "xscale", "yscale")
+            axes = figure.add_subplot(len(plot.panels), 1, k)
+            axes.set(**{text: getattr(panel, text) for text in texts})
+            axes.plot([1], [1], "o")
+            axes.legend([Line2D([], []) for _ in panel.legend], panel.legend)
+        return figure
+
+    solution = ModuleType("solution")
+    vars(solution)[name] = right = getattr(sys.modules["__main__"], name)
+    if not callable(right):
+        return redrawn(figures.plot_of_variable(solution, name))
+
+    def answer(*args: Any, **kwargs: Any) -> Any:
+        plot = figures.plot_of_call(solution, name, args, kwargs)
+        for figure in figures.last_read():
+            figure.clear()
+        return redrawn(plot)
+
+    return answer
 
 
 def always(value: object) -> Callable[..., Any]:

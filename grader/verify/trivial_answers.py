@@ -102,6 +102,9 @@ def _answers_for(
     def stub(expression: str) -> m.RunCell:
         return harness.cell(f"import {STUBS}\n{name} = {STUBS}.{expression}")
 
+    if signature.is_plot:
+        yield "draws one point, under the right labels", [stub(f"labelled_point({name!r})")]
+        return
     verb = "is" if parameters is None else "returns"
     for fill, label in (("zeros", "zeros"), ("ones", "ones"), ("identity", "the identity")):
         yield f"{verb} {label}", [stub(f"shaped_like({name}, {STUBS}.{fill})")]
