@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
@@ -68,4 +67,4 @@ by_hand = Exercise(
     given={"X": full_rank(n, size(1, n), condition=30), "y": vectors(n)},
 )
 by_hand.matches_solution(points=2)
-by_hand.avoids(np.linalg.lstsq, np.linalg.pinv, "scipy.linalg.lstsq", "LinearRegression")
+by_hand.avoids("lstsq", "pinv", "LinearRegression")
