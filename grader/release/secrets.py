@@ -13,6 +13,7 @@ from grader.notebook.names import changed_names
 from grader.notebook.syntax import DEFINITIONS
 
 _ADDS_A_CHECK = {"check", "compare", "matches_solution", "example", "raises", "keeps_input"}
+_ADDS_A_CHECK |= {"calls", "avoids", "no_loops"}
 _COMMONPLACE = re.compile(r"\s*(?:return [\w.]+|return|pass|\.\.\.|(?:import|from) .*)?\s*")
 _TELLING = 12
 """Fewer characters of code than this, such as `x = 3`, may be in any file by chance."""
@@ -68,6 +69,10 @@ def solution_secrets(assignment: Assignment, given: Sequence[str]) -> Iterator[S
         return not is_given(name) and (name in provided.names or name not in solution.definitions)
 
     for exercise in assignment.names:
+        if exercise in assignment.drawn_names:  # its whole cell is the answer
+            for cell in [cell for cell in cells if exercise in _Code([cell]).names][-1:]:
+                yield Secret(f"the solution's `{exercise}`", Passage(cell.split("\n")))
+            continue
         used = solution.used_by(exercise, stop=assignment.names)
         if is_given(exercise) and any(map(is_blank, used)):
             continue
