@@ -131,7 +131,7 @@ def _coordinates(axes: Any, pairs: Any) -> Array:
 def _moments(pandas: Any, periods: Any, frequency: Any) -> Any:
     name = getattr(frequency, "name", frequency)
     if name == "B":
-        return np.busday_offset("1970-01-01", periods)
+        return np.busday_offset(np.datetime64("1970-01-01"), periods)
     spans = pandas.arrays.PeriodArray(periods, dtype=pandas.PeriodDtype(frequency))
     return spans.to_timestamp(how="end").normalize() if name[0] == "W" else spans.to_timestamp()
 
