@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from grader.grading.proxy import Function, NotebookProxy
+from grader.grading.proxy import Function, NotebookProxy, Step
 from grader.kernel.figures import PICTURE_HEIGHT, PICTURE_WIDTH
+from grader.protocol import messages as m
 from grader.sandbox.connection import garbled
 from grader.values.plots import Plot
 from grader.values.shapes import Mismatch
@@ -21,8 +22,11 @@ class PlotFunction(Function):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         name, proxy = self._signature.name, self._proxy
         step = self._step(args, kwargs)
-        proxy.steps.append(step)
-        step.result = proxy.operate("plot_of_call", proxy.notebook, name, step.args, kwargs)
+        request = Step("plot_of_call", (proxy.notebook, name, step.args, kwargs), {})
+        try:
+            step.result = proxy.call(m.OPERATIONS, "plot_of_call", request)
+        finally:  # the counterexample shows the student's own call
+            step.watch, proxy.steps[-1] = request.watch, step
         return _drawn(step.result, f"`{name}` draws nothing with Matplotlib.")
 
 

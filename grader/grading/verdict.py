@@ -166,7 +166,8 @@ class Diagnosis:
             return verdicts
         name = self.signature.name
         raised = next((v.raised for v in verdicts.values() if v.raised), None)
-        for stub in (name for name, found in definitions.items() if found.stub):
+        drawn = self.assignment.drawn_names  # many plotting calls return None
+        for stub in (n for n, found in definitions.items() if found.stub and n not in drawn):
             return dict.fromkeys(verdicts, _unwritten(stub))
         misfits = (misfit(s, definitions[s.name], raised) for s in self.exercise.signatures)
         cause = None

@@ -35,26 +35,28 @@ def watch_cells(shell: Any, names: Sequence[str] | None = None) -> None:
 
     Without `names` this is a student's own session: any name counts, and nothing else changes.
     """
-    stack, made = ExitStack(), list[Any]()
+    stack = ExitStack()
 
-    def begin(info: object) -> None:
+    def begin(info: Any) -> None:
         stack.close()
-        made.clear()
         if names is not None:
             stack.enter_context(_closing_on_show())
         if "matplotlib.figure" in sys.modules:
-            stack.enter_context(_collecting(made))
-
-    def end(result: Any) -> None:
-        stack.close()
-        if made or _of_cells:
-            tree = parse_cell(result.info.raw_cell)
+            made = stack.enter_context(_collecting())
+            tree = parse_cell(info.raw_cell)
             for name, _ in bindings(tree.body if tree else []):
                 if names is None or name in names:
-                    _of_cells[name] = list(made)
+                    _of_cells[name] = made
 
     shell.events.register("pre_run_cell", begin)
-    shell.events.register("post_run_cell", end)
+    shell.events.register("post_run_cell", lambda result: stack.close())
+
+
+@contextmanager
+def unseen() -> Iterator[list[Any]]:
+    """The context for calls whose figures nobody should see. It gives the list of those made."""
+    with _no_open_figures(), _closing_on_show(), _collecting() as made:
+        yield made
 
 
 def plot_of_variable(notebook: ModuleType, name: str) -> Plot:
@@ -67,16 +69,10 @@ def plot_of_call(
     notebook: ModuleType, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Plot:
     """What a call draws, whether it shows, closes or returns its figures."""
-    made: list[Any] = []
     _last_read.clear()
-    with _no_open_figures(), _closing_on_show(), _collecting(made):
+    with unseen() as made:
         result = getattr(notebook, name)(*args, **kwargs)
     return _read([*made, *_figures_in(result)])
-
-
-def last_read() -> list[Any]:
-    """The figures of the last plot that was read."""
-    return list(_last_read)
 
 
 def picture() -> NDArray[np.uint8] | None:
@@ -136,18 +132,20 @@ def _replaced(owner: Any, name: str, replacement: Callable[..., None]) -> Iterat
 
 
 @contextmanager
-def _collecting(made: list[Any]) -> Iterator[None]:
-    """Add each new figure to `made`, however it is made."""
+def _collecting() -> Iterator[list[Any]]:
+    """Give a list of the new figures, however they are made. An outer list does not get them."""
     kind = import_module("matplotlib.figure").Figure
-    initialise = kind.__init__
+    initialise = getattr(kind.__init__, "original", kind.__init__)
+    made: list[Any] = []
 
     def noting(figure: Any, *args: Any, **kwargs: Any) -> None:
         initialise(figure, *args, **kwargs)
         if len(made) < _MAX_FIGURES:
             made.append(figure)
 
+    vars(noting)["original"] = initialise
     with _replaced(kind, "__init__", noting):
-        yield
+        yield made
 
 
 @contextmanager

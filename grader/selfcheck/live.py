@@ -6,7 +6,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -21,7 +21,7 @@ from grader.grading.notes import Outline
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
 from grader.grading.trial import GradingContext
-from grader.kernel.figures import watch_cells
+from grader.kernel.figures import unseen, watch_cells
 from grader.kernel.namespace import Namespace
 from grader.notebook.model import Cell
 from grader.notebook.names import bindings
@@ -146,7 +146,7 @@ class _Live:
 
     @contextmanager
     def shared(self, share: float) -> Iterator[Client]:
-        with _silenced():
+        with _silenced(), unseen() if "matplotlib.pyplot" in sys.modules else nullcontext():
             yield _LiveClient(self._notebook)
 
 

@@ -50,7 +50,7 @@ def as_data(value: Any) -> Any:
     value = outer_data(value)
     if type(value) is list and _SIMPLE.issuperset(map(type, value)):
         return value
-    is_container = isinstance(value, list | tuple | objects.Fields) or type(value) is dict
+    is_container = isinstance(value, list | tuple | dict | objects.Fields)
     return type_of(value).map_parts(value, as_data) if is_container else value
 
 

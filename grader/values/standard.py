@@ -3,7 +3,7 @@
 import builtins
 import copy
 import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -64,6 +64,11 @@ class RecordType(SequenceType):
                 return Record.of(fields, items)
         raise ValueError("malformed")
 
+    def map_parts(self, value: Any, change: Callable[[Any], Any]) -> Any:
+        if isinstance(value, Record):
+            return Record.of(value._fields, map(change, value))
+        return super().map_parts(value, change)
+
 
 class BunchType(DictType):
     tag = "bunch"
@@ -79,6 +84,9 @@ class BunchType(DictType):
             case (dict(items),):
                 return Bunch(items)
         raise ValueError("malformed")
+
+    def map_parts(self, value: Any, change: Callable[[Any], Any]) -> Any:
+        return Bunch(super().map_parts(dict(value), change)) if type(value) is Bunch else value
 
 
 class FrozenSetType(SetType):

@@ -87,13 +87,7 @@ def labelled_point(name: str) -> Any:
     if not callable(right):
         return redrawn(figures.plot_of_variable(solution, name))
 
-    def answer(*args: Any, **kwargs: Any) -> Any:
-        plot = figures.plot_of_call(solution, name, args, kwargs)
-        for figure in figures.last_read():
-            figure.clear()
-        return redrawn(plot)
-
-    return answer
+    return lambda *args, **kwargs: redrawn(figures.plot_of_call(solution, name, args, kwargs))
 
 
 def always(value: object) -> Callable[..., Any]:

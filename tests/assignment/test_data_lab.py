@@ -48,7 +48,7 @@ def test_run(out):
         ("overview", "labelled", "The y axis is labelled ''."),
         ("plot_weather", "matches_solution", "The height of the bars in the plot"),
         ("plot_weather", "calls", "never calls `mean_rentals`"),
-        ("normal_equations", "avoids", "uses `numpy.linalg.lstsq`, in cell 8"),
+        ("normal_equations", "avoids", "uses `lstsq`, in cell 8"),
     ],
 )
 def test_a_failure_says_what_went_wrong(out, exercise, check, said):

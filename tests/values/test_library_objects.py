@@ -174,6 +174,7 @@ CHECKS = '''
     add("slope(f) -> Expr", f=each(x**3, sp.sin(x) ** 2))
     add("gram(A)", A=matrices(3, 2).map(scipy.sparse.csr_matrix)).keeps_input()
     add("flip(p)", p=vectors(2).map(lambda v: Point(*v.tolist()))).keeps_input()
+    add("ends(k)", k=size(2, 3))
     add("evens(xs)", xs=size(3, 6).map(lambda n: (k * k for k in range(n))))
     add("big(t)", t=vectors(4).map(lambda v: pl.DataFrame({"k": list("abcd"), "v": v})))
 
@@ -189,6 +190,7 @@ CHECKS = '''
 '''
 SOLUTION = """
     import itertools, numpy as np, polars as pl, scipy.sparse, sympy as sp
+    from collections import namedtuple
     from dataclasses import dataclass
 
     @dataclass
@@ -207,6 +209,7 @@ SOLUTION = """
     def big(t): return t.with_columns(w=pl.col("v") * 2)
     def running(xs): return itertools.accumulate(xs)
     def origin(): return Point(0, 0)
+    def ends(k): return namedtuple("Ends", "low high")(Point(0, 0), [Point(k, k)])
 """
 OTHERWISE = """
     def root(k): return sp.sqrt(k)
@@ -230,6 +233,7 @@ WRONG = """
     def big(t): return t.with_columns(w=pl.col("v"))
     def running(xs): return xs
     def origin(): return Point(1, 0)
+    def ends(k): return Point(0, 0), [Point(k, 0)]
 """
 
 
@@ -248,7 +252,7 @@ def graded(tmp_path_factory):
 
 
 def test_right_answers_pass_in_any_library(graded):
-    assert graded["otherwise"]["score"] == graded["otherwise"]["max_score"] == 12
+    assert graded["otherwise"]["score"] == graded["otherwise"]["max_score"] == 13
 
 
 def test_wrong_answers_fail(graded):
