@@ -46,23 +46,22 @@ def with_evidence(
         return result
     checks = [check for check in question.case_checks if not isinstance(check, RuleCheck)]
     failed = [c for c in checks if verdicts[c].status not in ("passed", "skipped")]
-    # A public check comes first, as a student may not see the others yet.
-    for check in sorted([*failed, *checks], key=lambda check: check.hidden)[:1]:
-        verdict, position = verdicts[check], question.checks.index(check)
+    # A public check gets its own, as a student may not see the hidden ones yet.
+    public = [check for check in [*failed, *checks] if not check.hidden]
+    hidden = [check for check in (failed if public else [*failed, *checks]) if check.hidden]
+    shown = dict(zip(question.checks, result.checks, strict=True))
+    for check in [*public[:1], *hidden[:1]]:
+        verdict = verdicts[check]
         if verdict.status in ("missing", "timeout", "grader_error") or verdict.is_overrun:
-            break
+            continue
         evidence = _Evidence(context, plans.get(question, context.solution), check, verdict)
-        shown = result.checks[position]
-        with watchdog.scope("evidence"), suppress(Exception, Fault, watchdog.Overrun):
+        with watchdog.scope("shrinking"), suppress(Exception, Fault, watchdog.Overrun):
             if not result.follows and (shrunk := evidence.shrink()):
-                shown = result_of(check, shrunk)
+                shown[check] = result_of(check, shrunk)
         with watchdog.scope("figure"), suppress(Exception, Fault, watchdog.Overrun):
             if check.signature.is_plot:
-                shown = replace(shown, figure=evidence.figure())
-        return replace(
-            result, checks=[*result.checks[:position], shown, *result.checks[position + 1 :]]
-        )
-    return result
+                shown[check] = replace(shown[check], figure=evidence.figure())
+    return replace(result, checks=list(shown.values()))
 
 
 @dataclass
@@ -134,7 +133,7 @@ class _Evidence:
     def _failure(self, proxy: NotebookProxy, cases: list[Case]) -> tuple[int, str | None]:
         """The position of the first case that fails, and the name of its error, if any fails."""
         run = CheckRun(proxy, self.check, cases)
-        key = f"{self.context.label}/{self.plan.exercise.id}"
+        key = f"{self.context.label}/{self.plan.exercise.id}/{self.check.name}"
         try:
             run.execute(key, self.context.assignment.settings.limits)
         except Fault:

@@ -4,23 +4,18 @@ import base64
 import io
 import re
 
-import click
 import nbclient
 import nbformat
 import pytest
 from PIL import Image
 
-from tests.harness import ROOT, checks, grade, reports, scores
+from tests.assignment.test_first_lab import printed_scores
+from tests.harness import ROOT, checks, grade, reports, scores, write
 
 LAB = ROOT / "examples" / "data-lab"
 FULL = {"count_stations": 1, "mean_rentals": 2, "overview": 4, "plot_weather": 2}
 FULL |= {"fit_model": 2, "normal_equations": 2}
 SCORES = {"right": FULL, "shortcuts": dict.fromkeys(FULL, 0) | {"overview": 3, "fit_model": 2}}
-
-
-def printed_scores(text):
-    text = click.unstyle(text)
-    return {id: float(score) for id, score in re.findall(r"(?m)^\S (\w+) +([\d.]+)/", text)}
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +78,28 @@ def test_check_in_jupyter_displays_no_figure_of_its_own(release, name):
 def test_verify():
     done = grade("verify", LAB, "--seeds", 2)
     assert "no weakness found" in done.stdout and "warning" not in done.stdout
+
+
+def test_verify_finds_weak_plots_and_rules(tmp_path):
+    source = """
+        import numpy as np
+        from grader import Exercise
+        from grader.strategies import vectors
+
+        @Exercise("chart(v) -> Plot", given={"v": vectors(2)}, cases=1).check()
+        def titled(chart, v):
+            'It has a title.'
+            assert chart(v).title
+
+        size = Exercise("size(v) -> float", given={"v": vectors(2)}, cases=3).matches_solution()
+        size.avoids(np.linalg.norm, "hypott")
+    """
+    solution = """
+        import matplotlib.pyplot as plt
+        def chart(v): plt.plot(v); plt.title("v")
+        def size(v): return v.sum()
+    """
+    write(tmp_path, {"assignment.yaml": "", "checks.py": source, "solution.py": solution})
+    said = " ".join(grade("verify", tmp_path, "--seeds", 1, expect=1).stdout.split())
+    assert "draws one point, under the right labels earns full marks" in said
+    assert "but not `scipy.linalg.norm`" in said and "`hypott`, which is not in" in said

@@ -25,7 +25,8 @@ CHECKS = '''
         """It doubles x."""
         assert_close(double(x), 2 * x)
 
-    Exercise("total(xs)", given={"xs": st.lists(st.integers(), min_size=1)}).matches_solution()
+    total = Exercise("total(xs)", given={"xs": st.lists(st.integers(), min_size=1)})
+    total.matches_solution()
     scores = st.dictionaries(st.text(min_size=1), st.integers(0, 99), min_size=1)
     Exercise("best(scores)", given={"scores": scores}).matches_solution()
 
@@ -68,6 +69,7 @@ WRONG = """
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     files = {"hw/assignment.yaml": "", "hw/checks.py": CHECKS, "hw/solution.py": RIGHT}
+    files |= {"hw/hidden.py": "from .checks import total\ntotal.matches_solution(points=0)"}
     files |= {"class/otherwise/hw.ipynb": notebook(RIGHT, OTHERWISE)}
     files |= {"class/wrong/hw.ipynb": notebook(RIGHT, WRONG)}
     files |= {"class/wrong/helpers.py": "import numpy as np\ndef undo(A): return np.linalg.inv(A)"}
@@ -109,7 +111,7 @@ def test_counterexamples_are_shrunk(graded):
         exec(checks(graded["wrong"], exercise)[check]["counterexample"], names)
         return names
 
-    assert values("total")["xs"] == [1000]
+    assert values("total")["xs"] == values("total", "matches_solution_2")["xs"] == [1000]
     assert "0000" in checks(graded["wrong"], "repeat")["repeats"]["counterexample"]
     assert sorted(values("best")["scores"].values()) == [0, 0, 1]
 
