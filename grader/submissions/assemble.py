@@ -10,7 +10,7 @@ from grader.notebook.model import Unreadable
 from grader.submissions.choose import MAX_CANDIDATES, choose_notebooks
 from grader.submissions.files import LINK, File, amount, inside, list_zip
 from grader.submissions.model import Submission
-from grader.submissions.names import folded, is_notebook, is_zip, printable, some, suffix
+from grader.submissions.names import folded, is_notebook, is_part, is_zip, printable, some, suffix
 from grader.submissions.references import Source, is_code, levels_up
 
 MAX_FILES = 1_000
@@ -38,7 +38,7 @@ def assemble(
 
     sources = [Source(file, max_bytes) for file in everything if is_notebook(file.path)]
     has_parts = len(notebooks) > 1  # then each notebook is a part of the work, and none a copy
-    parts = [source.file for source in sources] if has_parts else []
+    parts = [file for file in everything if is_part(file.path, notebooks)] if has_parts else []
     candidates: list[Submission] = []
     known: dict[bytes, bytes] = {}
     for notebook in chosen[: 1 if has_parts else MAX_GRADED]:
@@ -103,8 +103,8 @@ def pack(
     room = max_bytes
 
     def order(file: File) -> tuple[object, ...]:
-        is_part = bool(parts) and is_notebook(file.path)
-        return not is_part, not file.path.startswith(folder), _importance(file)
+        is_first = bool(parts) and is_notebook(file.path)  # exports follow, as modules
+        return not is_first, not file.path.startswith(folder), _importance(file)
 
     for file in sorted(inside(root, others), key=order):
         path = printable(file.path)

@@ -20,6 +20,7 @@ from grader.submissions.handin import HandIn
 from grader.submissions.lms import read_download
 from grader.submissions.names import (
     is_notebook,
+    is_part,
     is_zip,
     may_be_export,
     original_stem,
@@ -83,8 +84,9 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
     def _possible_layouts(self, files: Sequence[File], *, cloned: bool) -> list[Layout]:
         """The layouts that the files allow. docs/submissions.md lists these rules."""
         loose, folders = _split(files)
-        notebooks = [file for file in loose if is_notebook(file.path)]
         has_parts = len(self.notebooks) > 1
+        parts = self.notebooks if has_parts else ()
+        notebooks = [file for file in loose if is_part(file.path, parts)]
         if self._is_crowded(files):
             if notebooks and has_parts:  # one notebook is not one student's whole work
                 return ["student", "class"]

@@ -27,6 +27,19 @@ def may_be_export(path: str) -> bool:
     return not is_notebook(path) and suffix(path) in (".py", ".json", ".txt", "")
 
 
+def is_export_of(path: str, notebook: str) -> bool:
+    """Whether a file is named like the `.py` export of `notebook`. Colab's has `_` for a space."""
+    if suffix(path) != ".py":
+        return False
+    own, wanted = (re.sub(r"\W", "_", original_stem(folded(name))) for name in (path, notebook))
+    return own == wanted
+
+
+def is_part(path: str, notebooks: Sequence[str]) -> bool:
+    """Whether a file may answer one of an assignment's `notebooks`."""
+    return is_notebook(path) or any(is_export_of(path, notebook) for notebook in notebooks)
+
+
 def is_zip(path: str) -> bool:
     return suffix(path) == ".zip"
 

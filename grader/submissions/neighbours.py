@@ -61,7 +61,7 @@ class _Search:
         readers, words = [self._source], set[str]()
         wanted = set(map(original_stem, parts)) - {original_stem(self.notebook.path)}
         for names in self._unclaimed[0].values():
-            for name in [n for n in names if is_notebook(n) and original_stem(n) in wanted]:
+            for name in [n for n in names if is_code(n) and original_stem(n) in wanted]:
                 names.remove(name)
                 for file in self._contents(self._folders[0], name):
                     yield file
