@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from grader.assignment.checks import InProcessCheck, Question
 from grader.assignment.exercise import Exercise
-from grader.assignment.manifest import CHECKS
+from grader.assignment.imports import module_and_imports, needed, source_of
+from grader.assignment.manifest import CHECKS, HIDDEN, SOLUTION
 from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean
 from grader.errors import UsageError
 from grader.formats import native
@@ -45,7 +46,29 @@ def read_imported(path: Path, settings: Settings) -> Imported | None:
     imported = next((m.read(path) for m in FORMATS.values() if m.is_source(path)), None)
     if imported and settings.solution:  # to nbgrader it is one more file for students
         imported.data.pop(posixpath.normpath(settings.solution), None)
+    if imported and imported.masters[0].format == "nbgrader":
+        for name in _secret_modules(path if path.is_dir() else path.parent, imported):
+            imported.data.pop(name, None)
     return imported
+
+
+def _secret_modules(folder: Path, imported: Imported) -> list[str]:
+    """The solution and the hidden checks with their modules, less those that the notebooks use."""
+    hidden = module_and_imports(folder, HIDDEN)
+    if not (hidden or has_checks(folder)):
+        return []
+    solution = folder / f"{SOLUTION}.py"
+    secret = {*hidden, *module_and_imports(folder, SOLUTION)}
+    secret -= set(module_and_imports(folder, CHECKS)) - {solution}
+    code = [test.source for m in imported.masters for q in m.questions for test in q.tests]
+    notebooks = [master.solution for master in imported.masters if master.solution]
+    code += [
+        cell.source for notebook in notebooks for cell in notebook.cells if cell.kind == "code"
+    ]
+    words = set(re.findall(r"\w+\.py\b", re.sub(r"#.*", "", "\n".join(code))))  # as in `%run a.py`
+    named = [folder / name for name in imported.data if posixpath.basename(name) in words]
+    used = {*named, *needed(folder, [*code, *map(source_of, named)])}
+    return [path.relative_to(folder).as_posix() for path in secret - used]
 
 
 def _require_notebooks(folder: Path, settings: Settings) -> None:

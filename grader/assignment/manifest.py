@@ -15,7 +15,7 @@ from grader.notebook.model import Unreadable
 from grader.notebook.read import read_cells
 from grader.submissions.names import is_clutter, is_notebook
 
-CHECKS, HIDDEN = "checks", "hidden"
+CHECKS, HIDDEN, SOLUTION = "checks", "hidden", "solution"
 _LISTS_A_FOLDER = re.compile(r"\b(?:[ir]?glob|listdir|iterdir|scandir|os\.walk)\(")
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from grader.assignment.handout import handout_code
 from grader.assignment.load import Assignment
-from grader.assignment.manifest import HIDDEN
+from grader.assignment.manifest import HIDDEN, SOLUTION
 from grader.errors import UsageError
 from grader.grading.judge import Judge
 from grader.notebook.markers import strip_notebook
@@ -49,7 +49,8 @@ def require_public_imports(assignment: Assignment) -> None:
     """Raise UsageError if the public checks import the solution or the hidden checks."""
     for path in assignment.manifest.checks:
         module = path.relative_to(assignment.folder)
-        if path.resolve() == assignment.solution or module.parts[0] in (HIDDEN, f"{HIDDEN}.py"):
+        is_secret = module.parts[0] in (HIDDEN, f"{HIDDEN}.py", f"{SOLUTION}.py")
+        if is_secret or path.resolve() == assignment.solution:
             raise UsageError(
                 f"The public checks import {module}, so the release would hold it. Compare with"
                 " `.matches_solution()` or `.compare()`, or move those checks to hidden.py."

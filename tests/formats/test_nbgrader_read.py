@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 
+from grader.assignment.copy import private_copy, public_copy
+from grader.assignment.load import load_assignment
 from grader.errors import UsageError
 from grader.formats import nbgrader
 from tests.formats.nbgrader_builders import (
@@ -130,6 +132,19 @@ def test_files_are_data_or_starters_and_never_tests_results_or_work(tmp_path):
 def test_a_module_that_a_test_imports_is_data_whatever_its_name(tmp_path):
     folder = course(tmp_path, graded("t", "from checks import close"), files={"checks.py": ""})
     assert list(nbgrader.read(folder).data) == ["checks.py"]
+
+
+def test_the_solution_and_the_modules_of_hidden_checks_are_no_data(tmp_path):
+    files = dict.fromkeys(["key.py", "inner.py", "shared.py", "ran.py", "public.py"], "")
+    files["checks.py"] = "from . import public"
+    files["hidden.py"] = "from . import key, public, ran, shared"
+    files["solution.py"] = "import inner"
+    cell = read_only("given", "import shared\n%run ran.py\n# unlike solution.py")
+    assignment = load_assignment(course(tmp_path, cell, TEST, files=files))
+    public = {"public.py", "ran.py", "shared.py"}
+    assert assignment.program([], {}).files.keys() == public
+    assert public_copy(assignment).keys() == public | {"checks.py", "assignment.yaml"}
+    assert "key.py" in private_copy(assignment)
 
 
 def test_the_configuration_is_read_and_never_run(tmp_path):
