@@ -15,7 +15,6 @@ from grader.assignment.load import Assignment
 from grader.errors import GraderError, UsageError
 from grader.grading.imported_run import ImportedRun, instantiated
 from grader.grading.notebook_run import Findings, run_notebook
-from grader.grading.notes import missing_module
 from grader.grading.scoring import unscored
 from grader.grading.solution import Plans, Solution
 from grader.grading.text import plain
@@ -136,7 +135,7 @@ class Judge:
             notes=[*([BROKEN_CHECK] if causes else []), *map(plain, found.notes)],
             not_run=list(map(plain, found.not_run)),
             attention=list(map(plain, dict.fromkeys(attention))),
-            missing_modules=sorted({plain(n) for e in found.errors if (n := missing_module(e))}),
+            missing_modules=sorted(set(map(plain, found.missing_modules))),
             errors=self._raised_errors(found.errors),
             provisional=bool(causes or found.clock_faults),
             exercises=found.results,

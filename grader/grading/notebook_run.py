@@ -9,7 +9,7 @@ from grader.errors import GraderError
 from grader.grading import shortcuts
 from grader.grading.evidence import with_evidence
 from grader.grading.notebook_tests import Schedule
-from grader.grading.notes import Outline, skipped_cells
+from grader.grading.notes import Outline, missing_module, skipped_cells
 from grader.grading.scoring import Scorer
 from grader.grading.solution import Plans, Solution
 from grader.grading.trial import GradingContext
@@ -36,7 +36,8 @@ class Findings:
     not_run: list[str] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
     errors: list[Raised] = field(default_factory=list)
-    """The exceptions that do not follow from an earlier one."""
+    """The exceptions that do not follow from an earlier one, less those of the tests' own lines."""
+    missing_modules: list[str] = field(default_factory=list)
     broken_checks: list[str] = field(default_factory=list)
     """The cause of each check that broke down."""
     clock_faults: list[str] = field(default_factory=list)
@@ -106,11 +107,19 @@ class NotebookRun:
             allowed_mib = self._assignment.settings.limits.scratch_mib
             _require_room(session.least_free_bytes, self._errors, allowed_mib)
         lost_headings = list(_lost_headings(outline, self._questions))
+        errors = [error for error in self._errors if not outline.is_knock_on(error)]
+        # Such an exception's message and line could quote a hidden test.
+        of_tests = [
+            verdict.raised
+            for check, verdict in self._verdicts.items()
+            if isinstance(check, InProcessCheck) and verdict.raised and verdict.raised.cell is None
+        ]
         return Findings(
             results=self._results,
             notes=[*lost_headings, *outline.notes(self._assignment.final_names)],
             attention=[*lost_headings, *_attention(session, self._verdicts, self._errors)],
-            errors=[error for error in self._errors if not outline.is_knock_on(error)],
+            errors=[error for error in errors if error not in of_tests],
+            missing_modules=list(filter(None, map(missing_module, errors))),
             broken_checks=[verdict.cause for verdict in verdicts if verdict.cause],
             clock_faults=list(session.clock_faults),
         )

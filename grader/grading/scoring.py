@@ -158,6 +158,12 @@ def _gated(verdicts: Verdicts) -> Verdicts:
     }
 
 
+def _calls_for_hint(check: Check, verdict: Verdict) -> bool:
+    if isinstance(check, InProcessCheck):  # Otter shows its `failure_message` for any failure
+        return verdict.status not in ("passed", "skipped", "grader_error")
+    return verdict.status == "failed" and verdict.symptom != MISFIT
+
+
 def result_of(check: Check, verdict: Verdict) -> CheckResult:
     return CheckResult(
         name=check.name,
@@ -169,6 +175,6 @@ def result_of(check: Check, verdict: Verdict) -> CheckResult:
         in_process=isinstance(check, InProcessCheck),
         message=verdict.message and plain(verdict.message),
         counterexample=verdict.counterexample and plain(verdict.counterexample, MAX_LENGTH),
-        hint=check.hint if verdict.status == "failed" and verdict.symptom != MISFIT else None,
+        hint=check.hint if _calls_for_hint(check, verdict) else None,
         symptom=verdict.symptom and plain(verdict.symptom),
     )

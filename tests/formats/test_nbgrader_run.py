@@ -57,10 +57,25 @@ STUDENTS = {
         changed(twice="def twice(x):\n    while x == 2: pass\n    return 2 * x"),
         {**FULL, "visible": 0},
     ),
+    "raising": (
+        changed(twice="twice = {2: 4, 0: 0, 1: 2}.__getitem__"),
+        {**FULL, "hidden": 0, "partial": 0},
+    ),
     "hiding": (
         changed(twice="twice = str\nget_ipython().displayhook.quiet = lambda: True"),
         NO_TWICE,
     ),
+}
+
+
+def exported(cells):
+    return "".join(f"# In[ ]:\n\n{c['source']}\n\n" for c in cells if c["cell_type"] == "code")
+
+
+EXPORTS = {
+    "scripts": {"hw.py": exported(FIRST), "more.py": exported(SECOND)},
+    "mixed": {"a/hw.ipynb": of(*FIRST), "b/More (1).py": exported(SECOND)},
+    "stale": {"hw.ipynb": of(*FIRST), "renamed.ipynb": of(*SECOND), "more.py": "y = 0"},
 }
 
 
@@ -73,6 +88,8 @@ def class_reports(tmp_path_factory):
     own = {"more.ipynb": of(*SECOND), "data/base.txt": "0", "mine.py": "done = True"}
     for student, (cells, _) in STUDENTS.items():
         write(root / "submitted" / student / "ps1", {"hw.ipynb": of(*cells), **own})
+    for student, work in EXPORTS.items():
+        write(root / "submitted" / student / "ps1", {**work, "mine.py": "done = True"})
     write(root / "submitted", {"one/ps1/more.ipynb": of(*SECOND), "one/ps2/hw.ipynb": of(*FIRST)})
     grade("run", "source/ps1", "submitted", cwd=root)
     return reports(root / "results")
@@ -85,6 +102,17 @@ def test_each_student_gets_the_points_that_they_earned(class_reports, student):
 
 def test_a_missing_notebook_costs_its_own_questions_and_other_weeks_do_not_count(class_reports):
     assert scores(class_reports["one"]) == {**dict.fromkeys(FULL, 0), "more/value": 1}
+
+
+@pytest.mark.parametrize("student", EXPORTS)
+def test_a_script_export_stands_in_for_a_notebook_that_is_missing(class_reports, student):
+    assert scores(class_reports[student]) == FULL
+
+
+def test_a_reports_errors_are_the_students_and_never_a_tests(class_reports):
+    assert "KeyError" in checks(class_reports["raising"], "hidden")["hidden"]["message"]
+    assert not class_reports["raising"].get("errors")
+    assert class_reports["blank"]["errors"]
 
 
 def test_the_courses_time_limit_applies(class_reports):

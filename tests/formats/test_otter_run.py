@@ -101,8 +101,10 @@ def test_scores_from_a_master(from_master, student, expected):
     assert scores(from_master[student]) == expected
 
 
-def test_a_failure_message_is_shown_after_a_failure(from_master):
-    assert checks(from_master["negative"], "read")["read - 1"]["hint"] == "Read the file."
+def test_a_failure_message_is_shown_after_any_failure(from_master):
+    for student in ("negative", "blank"):
+        assert checks(from_master[student], "read")["read - 1"]["hint"] == "Read the file."
+    assert not checks(from_master["solved"], "read")["read - 1"].get("hint")
 
 
 def test_scores_from_a_zip(tmp_path):
