@@ -54,12 +54,17 @@ def _exports(masters: Sequence[Master], chosen: str, files: Mapping[str, bytes])
     """The `.py` export of each master that has one. Its exact name beats that of a copy."""
     ordered = sorted(files, key=lambda path: (path != chosen, path.count("/"), len(path)))
     exports: dict[str, str] = {}
-    for master in masters:
-        named = [path for path in ordered if is_export_of(path, master.file)]
-        # `hw.py` and `hw_v2.py` look like copies of each other, yet each may have its master.
-        exact = [path for path in named if folded(stem(path)) == folded(stem(master.file))]
-        if named:
-            exports[master.file] = (exact or named)[0]
+    for is_exact in (True, False):
+        for master in masters:
+            named = [
+                path
+                for path in ordered
+                if is_export_of(path, master.file)
+                and path not in exports.values()
+                and (not is_exact or folded(stem(path)) == folded(stem(master.file)))
+            ]
+            if named:
+                exports.setdefault(master.file, named[0])
     return exports
 
 

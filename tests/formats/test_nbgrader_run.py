@@ -177,3 +177,10 @@ def test_an_assignment_may_have_only_questions_that_a_person_marks(tmp_path):
     for _ in range(2):
         grade("run", "source/ps1", "submitted", cwd=tmp_path)
     assert reports(tmp_path / "results")["ada"]["final"]["unmarked"] == ["why"]
+
+
+def test_a_folder_of_exports_is_one_students_work(tmp_path):
+    course(tmp_path, *SECOND, files={"hw_v2.ipynb": of(answer("z", "z = 1"), graded("t", "z"))})
+    write(tmp_path, {"ada/hw.py": exported(SECOND), "ada/hw_v2.py": "z = 1"})
+    grade("run", "source/ps1", "ada", cwd=tmp_path)
+    assert scores(reports(tmp_path / "results")["ada"]) == {"value": 1, "t": 1}
