@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.values.builtin import numeric
 from grader.values.differences import explain
 from grader.values.registry import outer_data, type_of
 from grader.values.shapes import TOLERANCE, Mismatch, Opaque, norm, numbers, wrong_kind
@@ -97,7 +98,9 @@ class Comparison:
         with np.errstate(all="ignore"):
             bounds = tolerance.bounds(found, expected)
             if not bounds.admit(found, expected):
-                raise explain(found, expected, bounds, name)
+                given = numeric(actual)
+                got_integers = given is not None and given.dtype.kind in "iu"
+                raise explain(found, expected, bounds, name, got_integers=got_integers)
 
     def exactly(self, actual: object, expected: object, name: str) -> None:
         """Compare by equality. True is not 1, but a Timestamp is a datetime."""

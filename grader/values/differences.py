@@ -9,8 +9,14 @@ from grader.values.shapes import NAN_ADVICE, Mismatch, norm
 from grader.values.tolerance import Bounds, deviations, finite_sizes
 
 
-def explain(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds, name: str) -> Mismatch:
-    """The error for numbers that are out of `bounds`: the likely mistake, then both values."""
+def explain(
+    actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds, name: str, *, got_integers: bool
+) -> Mismatch:
+    """The error for numbers that are out of `bounds`: the likely mistake, then both values.
+
+    `got_integers` says that `actual` held integers before it was converted.
+    """
+    wants_integers = expected.dtype.kind in "iu"
     expected = expected.astype(complex if expected.dtype.kind == "c" else float)
     finding, symptom = _diagnose(actual, expected, bounds)
     errors, sizes = deviations(actual, expected), finite_sizes(expected)
@@ -19,8 +25,8 @@ def explain(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds, name: 
     # Noise is shown as 0, but never a number that is wrong.
     is_noise = ~is_wrong & (sizes <= bounds.each) & np.isfinite(expected) & (digits == 4)
     lines = [
-        _labelled(label, np.where(is_noise, 0, array), digits)
-        for label, array in (("expected", expected), ("got", actual))
+        _labelled("expected", np.where(is_noise, 0, expected), digits, wants_integers),
+        _labelled("got", np.where(is_noise, 0, actual), digits, got_integers),
     ]
     return Mismatch("\n".join([f"{name} {finding}.", *lines]), symptom)
 
@@ -57,12 +63,14 @@ def _diagnose(actual: NDArray[Any], expected: NDArray[Any], bounds: Bounds) -> t
     return "is not what it should be", "returned wrong values"
 
 
-def _labelled(label: str, array: NDArray[Any], digits: int) -> str:
+def _labelled(label: str, array: NDArray[Any], digits: int, was_integer: bool) -> str:
     sizes = finite_sizes(array)
     fixed_point = bool(sizes.max(initial=0) > 0.01 and (sizes[sizes > 0] > 10.0**-digits).all())
     prefix = f"{label + ':':10}"
     if (np.abs(array.imag) <= 1e-12 * np.abs(array.real).max(initial=0)).all():
         array = array.real
+    if was_integer and sizes.max(initial=0) < 2**53:  # beyond that, digits have been lost
+        array = array.astype(np.int64)
     return prefix + np.array2string(
         array, 100, digits, suppress_small=fixed_point, prefix=prefix, threshold=120
     )

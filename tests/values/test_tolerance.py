@@ -190,6 +190,21 @@ def test_rounding_passes(actual, expected, options):
     assert passes(actual, expected, **options)
 
 
+@pytest.mark.parametrize(
+    ("actual", "expected", "ending"),
+    [
+        (22, 23, "expected: 23\ngot:      22"),
+        ([1, 5], np.array([1, 2]), "expected: [1 2]\ngot:      [1 5]"),
+        (22.5, 23, "expected: 23\ngot:      22.5"),
+        (22, 23.0, "expected: 23.\ngot:      22"),
+    ],
+)
+def test_a_message_shows_integers_without_a_dot(actual, expected, ending):
+    with pytest.raises(AssertionError) as raised:
+        assert_close(actual, expected)
+    assert str(raised.value).endswith(ending)
+
+
 def test_a_message_shows_tiny_numbers_and_names_the_result():
     with pytest.raises(AssertionError, match=r"expected: 6.6e-34\ngot: +0"):
         assert_close(0, 6.6e-34)
