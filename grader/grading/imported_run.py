@@ -1,10 +1,9 @@
 """Grades the notebooks of an nbgrader or Otter assignment."""
 
 import copy
-import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from posixpath import basename, dirname, join
+from posixpath import basename, dirname
 
 from grader.assignment.checks import Question
 from grader.assignment.exercise import Exercise
@@ -80,17 +79,10 @@ class ImportedRun:
         self, master: Master, cells: Sequence[Cell], files: Mapping[str, bytes], folder: str = ""
     ) -> Findings:
         """The findings on one notebook, which answers `master` and lies in `folder`."""
-        tools = self._tools[master.file]
-        schedule = Schedule(master, tools, cells)
+        schedule = Schedule(master, self._tools[master.file], cells)
         arrangement = schedule.arrangement
-        program = self._plans.assignment.program(arrangement.cells, files, folder)
-        secret = {join(folder, name): data for name, data in self.imported.grading_data.items()}
-        program = dataclasses.replace(
-            program,
-            files={**program.files, **secret},
-            seeding="\n".join(filter(None, [program.seeding, master.seeding])),
-            inserted=schedule.inserted,
-            guarded=tools.modules,
+        program = schedule.program(
+            self._plans.assignment, files, self.imported.grading_data, folder
         )
         found = run_notebook(
             self._runner,

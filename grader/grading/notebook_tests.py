@@ -1,11 +1,14 @@
 """Schedules nbgrader's and Otter's tests among a notebook's cells, and reaches their verdicts."""
 
+import dataclasses
 import itertools
 from collections.abc import Collection, Mapping, Sequence
+from posixpath import join
 from textwrap import indent
 
 from msgspec.structs import replace
 
+from grader.assignment.load import Assignment
 from grader.formats import native
 from grader.formats.model import Master, NotebookTest
 from grader.formats.readers import FORMATS
@@ -15,6 +18,7 @@ from grader.grading.verdict import Verdict, of_raised
 from grader.notebook.model import Cell
 from grader.protocol import messages as m
 from grader.report.model import CheckStatus
+from grader.sandbox.program import Program
 from grader.sandbox.session import CellOutcome
 
 TestKey = tuple[str, str]
@@ -26,6 +30,7 @@ class Schedule:
 
     def __init__(self, master: Master, tools: Tools, cells: Sequence[Cell]) -> None:
         module = native if master.format == "native" else FORMATS[master.format]
+        self._seeding, self._guarded = master.seeding, tools.modules
         self.arrangement = module.arrange(master, cells)
         self.inserted: list[tuple[int, m.RunCell]] = []
         """The instructor's code, each piece with the cell after which it runs."""
@@ -51,6 +56,24 @@ class Schedule:
                 self.inserted.append((after, request))
             for cell in self.arrangement.following.get(id, []):
                 self.inserted.append((after, m.RunCell(next(numbers), cell.source, master.seeding)))
+
+    def program(
+        self,
+        assignment: Assignment,
+        files: Mapping[str, bytes],
+        grading_data: Mapping[str, bytes],
+        folder: str = "",
+    ) -> Program:
+        """The program for the notebook and its tests, with `grading_data` beside it in `folder`."""
+        program = assignment.program(self.arrangement.cells, files, folder)
+        secret = {join(folder, name): data for name, data in grading_data.items()}
+        return dataclasses.replace(
+            program,
+            files={**program.files, **secret},
+            seeding="\n".join(filter(None, [program.seeding, self._seeding])),
+            inserted=self.inserted,
+            guarded=self._guarded,
+        )
 
     def numbers(self, keys: Collection[TestKey]) -> list[int]:
         """The numbers under which these tests run."""

@@ -50,14 +50,6 @@ class Runner:
     def unconfined(cls, launcher: Launcher) -> "Runner":
         return cls(launcher, make_policy("none", []))
 
-    @classmethod
-    def for_own_work(cls, launcher: Launcher, private: Iterable[Path]) -> "Runner":
-        """A runner that is confined where possible, so that it scores as the real grading."""
-        try:
-            return cls.confined(launcher, private)
-        except NotConfined:
-            return cls.unconfined(launcher)
-
     def open(self, program: Program, limits: Limits) -> Session:
         """A session that runs `program` when it is entered."""
         libraries = heavy_libraries([Cell("code", program.setup), *program.cells])

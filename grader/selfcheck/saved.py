@@ -42,7 +42,7 @@ def check_saved(
     except UsageError as error:
         raise UsageError(f"{unreadable} {error}" if unreadable and not name else error) from None
 
-    # These take long to import, and meanwhile the warm process imports what the notebook needs.
+    # These take long to import, and meanwhile the fork server imports what the notebook needs.
     from grader.assignment.load import load_assignment
     from grader.grading.judge import fresh_seed
     from grader.workers.job import Job

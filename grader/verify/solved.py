@@ -53,19 +53,11 @@ class SolvedNotebook:
     def __init__(self, assignment: Assignment, master: Master) -> None:
         assert master.solution is not None
         self.master = master
-        tools = Tools(master)
-        self.schedule = Schedule(master, tools, master.solution.cells)
-        cells = self.schedule.arrangement.cells
         assert assignment.imported is not None
-        program = assignment.program(cells, assignment.solution_files())
-        self.program: Program = replace(
-            program,
-            files={**program.files, **assignment.imported.grading_data},
-            seeding="\n".join(filter(None, [program.seeding, master.seeding])),
-            inserted=self.schedule.inserted,
-            guarded=tools.modules,
-            kept=[],
-        )
+        self.schedule = Schedule(master, Tools(master), master.solution.cells)
+        files, grading_data = assignment.solution_files(), assignment.imported.grading_data
+        program = self.schedule.program(assignment, files, grading_data)
+        self.program: Program = replace(program, kept=[])
         self._units = units_of(assignment, master)
         self.steps = list(self._steps())
         self._step_of = {s: step for step in self.steps for s in step.statements}

@@ -179,7 +179,7 @@ def test_assignments_with_the_same_module_names_live_side_by_side(tmp_path):
         for k, files in enumerate(solutions)
     ]
     with Launcher() as launcher:
-        judges = [Judge(one, Runner.for_own_work(launcher, one.private), 1) for one in loaded]
+        judges = [Judge(one, Runner.confined(launcher, one.private), 1) for one in loaded]
         table = [
             [judge.grade_cells([Cell("code", f"f = lambda x: {y}")], {}).score for judge in judges]
             for y in (10, 21, 32)

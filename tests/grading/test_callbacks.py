@@ -82,7 +82,7 @@ def test_right_answer_scores(graded, name):
 def call(source, function, seconds):
     """What the notebook's `answer` returns for `function`, which stays with the judge."""
     with Launcher() as launcher:
-        runner = Runner.for_own_work(launcher, [])
+        runner = Runner.confined(launcher, [])
         session = runner.open(Program([Cell("code", source)]), Limits(exercise_seconds=seconds))
         with session, session.fresh() as client:
             return NotebookProxy(client).call(NOTEBOOK, "answer", Step("answer", (function,), {}))

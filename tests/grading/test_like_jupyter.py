@@ -66,7 +66,7 @@ print(summary)
 @pytest.fixture(scope="module")
 def runner():
     with Launcher() as launcher:
-        yield Runner.for_own_work(launcher, [])
+        yield Runner.confined(launcher, [])
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
