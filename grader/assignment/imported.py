@@ -23,6 +23,9 @@ from grader.report.points import tidy
 
 TESTS_FILE = "imported-tests.json"
 """Holds the tests in a release or another copy of such an assignment."""
+_LOADED_FILE = re.compile(
+    r"(?m)^[^#\n]*?(?:%run|%load|!python|\bopen\(|\brun_path\()[^#\n]*?\b(\w+\.py)\b"
+)
 
 
 class _Stored(msgspec.Struct):
@@ -65,8 +68,8 @@ def _secret_modules(folder: Path, imported: Imported) -> list[str]:
     code += [
         cell.source for notebook in notebooks for cell in notebook.cells if cell.kind == "code"
     ]
-    words = set(re.findall(r"\w+\.py\b", re.sub(r"#.*", "", "\n".join(code))))  # as in `%run a.py`
-    named = [folder / name for name in imported.data if posixpath.basename(name) in words]
+    loaded = set(_LOADED_FILE.findall("\n".join(code)))
+    named = [folder / name for name in imported.data if posixpath.basename(name) in loaded]
     used = {*named, *needed(folder, [*code, *map(source_of, named)])}
     return [path.relative_to(folder).as_posix() for path in secret - used]
 

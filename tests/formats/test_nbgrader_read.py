@@ -139,7 +139,7 @@ def test_the_solution_and_the_modules_of_hidden_checks_are_no_data(tmp_path):
     files["checks.py"] = "from . import public"
     files["hidden.py"] = "from . import key, public, ran, shared"
     files["solution.py"] = "import inner"
-    cell = read_only("given", "import shared\n%run ran.py\n# unlike solution.py")
+    cell = read_only("given", "import shared\n%run ran.py\nprint('solution.py')  # %run key.py")
     assignment = load_assignment(course(tmp_path, cell, TEST, files=files))
     public = {"public.py", "ran.py", "shared.py"}
     assert assignment.program([], {}).files.keys() == public
