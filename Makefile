@@ -26,8 +26,12 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.dev
+	for name in classifiers signals; do \
+		$(BIN)/python benchmarks/peers.py --workload $$name --sizes 30 \
+			--graders grade kernels nbgrader otter || exit; \
+	done
 	$(BIN)/python benchmarks/peers.py
-	$(BIN)/python benchmarks/peers.py --heavy --sizes 10 --runs 1
+	$(BIN)/python benchmarks/peers.py --workload heavy --sizes 10 --runs 1
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/serve.py
 

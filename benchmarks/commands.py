@@ -93,14 +93,14 @@ def course(folder: Path) -> Iterator[Job]:
 
 def heavy(folder: Path) -> Iterator[Job]:
     workload.write_assignment(folder / "hw")
-    (path,) = workload.write_class(folder / "one", 1).iterdir()
+    (path,) = workload.small().write_class(folder / "one", 1).iterdir()
     cells = json.loads(path.read_text())["cells"]
     picture = {"output_type": "display_data", "metadata": {}, "data": {"image/png": "A" * 10**6}}
     write_notebook(path, [*cells, {**cell("pass"), "outputs": [picture] * 50}])
     yield Job("`run`, one notebook of 50 MB", ["run", "hw", path])
 
     for size in (1, 20):
-        name = workload.write_class(folder / f"libraries{size}", size, LIBRARIES)
+        name = workload.small(LIBRARIES).write_class(folder / f"libraries{size}", size)
         yield Job(f"`run`, {size} with pandas, SciPy and Matplotlib", ["run", "hw", name])
 
     large = folder / "large"
@@ -117,7 +117,7 @@ def heavy(folder: Path) -> Iterator[Job]:
 def scale(folder: Path) -> Iterator[Job]:
     workload.write_assignment(folder / "hw")
     for size in (500, 5000):
-        workload.write_class(folder / "class", size)
+        workload.small().write_class(folder / "class", size)
         yield Job(f"`run`, {size:,} small notebooks", ["run", "hw", "class"], runs=1)
 
 

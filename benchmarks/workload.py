@@ -2,10 +2,36 @@
 
 import json
 import random
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 CASES = 50
+
+
+class Question(NamedTuple):
+    name: str
+    model: str
+    """The model answer."""
+    test: str
+    """What an author would write for nbgrader or Otter."""
+
+
+class Workload(NamedTuple):
+    """An assignment, and a class of any size."""
+
+    parts: list[str | Question]
+    """The notebook's cells, which are given or to be filled in."""
+    answers: Callable[[int], tuple[dict[str, str], int]]
+    """A student's answer to each question, and the score that they earn."""
+    write_assignment: Callable[[Path], Path]
+
+    def write_class(self, folder: Path, size: int) -> Path:
+        for student in range(size):
+            chosen = self.answers(student)[0]
+            cells = [cell(p if isinstance(p, str) else chosen[p.name]) for p in self.parts]
+            write_notebook(folder / f"s{student:04}.ipynb", cells)
+        return folder
 
 
 class Task(NamedTuple):
@@ -101,8 +127,7 @@ def write_notebook(path: Path, cells: list[dict[str, object]]) -> Path:
     return path
 
 
-def write_class(folder: Path, size: int, preamble: str = "") -> Path:
-    for student in range(size):
-        sources = [f"import numpy as np\n{preamble}", *answers(student)[0].values()]
-        write_notebook(folder / f"s{student:04}.ipynb", [cell(source) for source in sources])
-    return folder
+def small(preamble: str = "") -> Workload:
+    """The assignment of this module. `preamble` is more code for the first cell."""
+    questions = [Question(n, definition(n, t.right[0]), peer_test(n)) for n, t in TASKS.items()]
+    return Workload([f"import numpy as np\n{preamble}", *questions], answers, write_assignment)
