@@ -41,8 +41,14 @@ def prepare(start: Start) -> None:
 
     random.seed(0)
     np.random.seed(0)
-    # An unseeded default_rng() takes its entropy from here.
-    vars(numpy.random.bit_generator)["randbits"] = _entropy.getrandbits
+    vars(numpy.random.bit_generator)["randbits"] = _random_bits
+
+
+def _random_bits(count: int) -> int:
+    """The entropy of an unseeded generator, such as `default_rng()`."""
+    # Given `random_state=0`, scikit-learn and SciPy ask for entropy and then discard it.
+    is_discarded = sys._getframe(1).f_code.co_name == "check_random_state"
+    return 0 if is_discarded else _entropy.getrandbits(count)
 
 
 def random_states() -> dict[str, object]:

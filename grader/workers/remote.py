@@ -129,6 +129,7 @@ def _unpack(parcel: Parcel) -> None:
         parcel.seed,
         confinement="required" if parcel.confined else "none",
         public_run=parcel.public_run,
+        skips_cells=True,
     )
 
 

@@ -122,6 +122,11 @@ SIDE_DRAW = [
 ]
 OTHERS = {
     "draws-on-the-side": SIDE_DRAW,
+    "seeded-model": [
+        "from sklearn.utils import resample",
+        "resample(range(9))",
+        "answer = len(resample(range(2), random_state=0))",
+    ],
     "wrong": ["answer = 3", "1 / 0"],
     "wrong-on-shared-data": ["X = np.ones(3)", "print(X.sum() / 0.0, [][0])", "answer = X.sum()"],
 }
@@ -142,7 +147,7 @@ def graded(folder):
     return reports(folder / "results")
 
 
-@pytest.mark.parametrize("name", [*NEEDED, "draws-on-the-side"])
+@pytest.mark.parametrize("name", [*NEEDED, "draws-on-the-side", "seeded-model"])
 def test_what_a_score_depends_on_is_run(graded, name):
     assert scores(graded[name]) == {"answer": 1}
     runs_whole = name in ("by-name", "failed-rebinding", "draws-on-the-side")
