@@ -33,13 +33,15 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
+MARKING_ROUTERS = (marking.router,)
+"""The pages that the service and `grade mark` both have."""
 
 
 def application(service: Service) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.include_router(student.router, prefix="/s/{token}")
-    app.include_router(instructor.router, prefix="/i/{token}")
-    app.include_router(marking.router, prefix="/i/{token}")
+    for router in (instructor.router, *MARKING_ROUTERS):
+        app.include_router(router, prefix="/i/{token}")
     for kind in (HTTPException, RequestValidationError):  # FastAPI would answer these itself
         app.add_exception_handler(kind, _explain)
 

@@ -16,7 +16,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from grader.course.model import Attempt
 from grader.pages.render import environment
 from grader.pages.student import student_page
-from grader.service.accounts import INSTRUCTOR, Account, Accounts
+from grader.service import permissions
+from grader.service.accounts import Account, Accounts
 from grader.service.forms import LABELS, Edit
 from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
@@ -53,6 +54,19 @@ class RequestContext:
     """The path of the link."""
 
     @property
+    def author(self) -> str:
+        """The name under which this person's marks and decisions are recorded."""
+        return self.account.id
+
+    @property
+    def is_staff(self) -> bool:
+        return permissions.is_staff(self.account.person)
+
+    @property
+    def is_instructor(self) -> bool:
+        return permissions.is_instructor(self.account.person)
+
+    @property
     def hosted(self) -> HostedAssignment:
         hosted = self.service.assignments.get(self.request.path_params["assignment"])
         if hosted is None:
@@ -77,7 +91,7 @@ class RequestContext:
 
     def view(self, student: Account, hosted: HostedAssignment | None = None) -> StudentView:
         """A student's work, as the holder of this link may see it."""
-        return StudentView(hosted or self.hosted, student.person, self.account.id == INSTRUCTOR)
+        return StudentView(hosted or self.hosted, student.person, self.is_staff)
 
     def page(self, template: str, status: int = 200, /, **values: object) -> Response:
         hosted = self.hosted if "assignment" in self.request.path_params else None
@@ -142,10 +156,21 @@ class RequestContext:
 
 async def _context(request: Request) -> RequestContext:
     context: RequestContext = request.state.context  # the guard sets it, or refuses the request
+    if context.is_staff:
+        permissions.require_instructor(context.account.person)
+    return context
+
+
+async def _staff_context(request: Request) -> RequestContext:
+    context: RequestContext = request.state.context
+    permissions.require_staff(context.account.person)
     return context
 
 
 Context = Annotated[RequestContext, Depends(_context)]
+"""A request by a student for their own pages, or by the instructor alone for the staff's."""
+Staff = Annotated[RequestContext, Depends(_staff_context)]
+"""A request by the instructor or a teaching assistant. Record their marks under its `author`."""
 
 
 def wants_json(request: Request) -> bool:
