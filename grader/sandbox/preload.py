@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from grader.notebook.model import Cell
 from grader.sandbox.launcher import Launcher
 
+_SCIPY = "optimize integrate interpolate ndimage signal"
 _SKLEARN = "linear_model model_selection datasets neighbors svm cluster ensemble"
 # In the order in which fork servers build on each other, each with the words that call for it.
 _HEAVY = {
     "matplotlib.pyplot": r"matplotlib|seaborn",
     "pandas": r"pandas|seaborn|statsmodels",
     "scipy.linalg": r"scipy|sklearn|statsmodels",
-    "scipy.optimize": r"scipy.*optimize",
     "scipy.stats": r"scipy.*stats|sklearn|statsmodels|seaborn",
+    **{f"scipy.{part}": rf"scipy.*\b{part}\b" for part in _SCIPY.split()},
     "sklearn": r"sklearn",
     **{f"sklearn.{part}": rf"sklearn.*\b{part}\b" for part in _SKLEARN.split()},
     "seaborn": r"seaborn",
