@@ -1,5 +1,6 @@
 """Reads and writes CSV and TSV as people and spreadsheets save them."""
 
+import codecs
 import csv
 import io
 import locale
@@ -96,7 +97,7 @@ class Table(Struct, kw_only=True):
 def read_table(path: Path, *titles: str, data: bytes | None = None) -> Table:
     """The table whose header has one of `titles`, below any title rows.
 
-    `data` stands in for the file's contents.
+    `data` stands in for the file's contents, and comes from `write_table`.
     """
     table = find_table(path, lambda rows: has_any(rows[0], *titles), data)
     if table is None:
@@ -106,7 +107,9 @@ def read_table(path: Path, *titles: str, data: bytes | None = None) -> Table:
 
 def find_table(path: Path, is_header: HeaderTest, data: bytes | None = None) -> Table | None:
     """The table in a file, split at the delimiter that gives its header the most columns."""
-    text, encoding, byte_order_mark = _read_text(path, data)
+    text, encoding, byte_order_mark = (
+        _read_text(path) if data is None else (data.decode("utf-8-sig"), "utf-8", codecs.BOM_UTF8)
+    )
     tables = []
     for delimiter in ",;\t":
         all_rows = _parse(text, delimiter)
@@ -157,12 +160,12 @@ def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)", text))
 
 
-def _read_text(path: Path, data: bytes | None) -> tuple[str, str, bytes]:
+def _read_text(path: Path) -> tuple[str, str, bytes]:
     """A file's text, its encoding and its byte order mark."""
     from bs4.dammit import UnicodeDammit  # slow to import, and many commands read no table
 
     try:
-        data = path.read_bytes() if data is None else data
+        data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
     if not data.strip():
