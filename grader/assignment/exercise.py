@@ -48,13 +48,33 @@ collecting: ContextVar[Collected] = ContextVar("collecting")
 
 
 class Written:
-    """A question that a person marks."""
+    """A question that a person marks.
 
-    def __init__(self, id: str, *, points: float, extra_credit: bool = False) -> None:
+    `rubric` gives the points of each item that a marker can tick. Negative points deduct.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        *,
+        points: float,
+        extra_credit: bool = False,
+        rubric: Mapping[str, float] | None = None,
+    ) -> None:
         self.id = id
         self.extra_credit = extra_credit
         self.points = _points(points)
+        self.rubric = _rubric({} if rubric is None else rubric, self.points)
         collecting.get(Collected()).written.append(self)
+
+
+def _rubric(items: Mapping[str, float], most: Points) -> dict[str, float]:
+    if not isinstance(items, Mapping) or not all(isinstance(t, str) and t.strip() for t in items):
+        raise UsageError('rubric= should give each item its points, as in {"Names the rule": 2}.')
+    for text, points in items.items():
+        if isinstance(points, bool) or not isinstance(points, Real) or not -most <= points <= most:
+            raise UsageError(f"The rubric item {text!r} needs points from -{most} to {most}.")
+    return {" ".join(text.split()): float(points) for text, points in items.items()}
 
 
 class Exercise(Question):

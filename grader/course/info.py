@@ -21,6 +21,8 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
     """Each exercise's points, in order."""
     written: dict[str, Points]
     """Each written question's points, in order."""
+    rubrics: dict[str, dict[str, float]] = {}
+    """By written question, the points of each item that its rubric starts with."""
     extra_credit: list[str] = []
     """The questions whose points are left out of the maximum."""
     deadline: Deadline | None
@@ -45,6 +47,7 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
             seed=seed,
             exercises={question.id: question.points for question in assignment.questions},
             written={question.id: question.points for question in assignment.written},
+            rubrics={q.id: q.rubric for q in assignment.written if q.rubric},
             extra_credit=assignment.extra_credit,
             deadline=assignment.settings.deadline,
             notebook_bytes=assignment.settings.limits.notebook_bytes,

@@ -5,7 +5,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -195,6 +195,9 @@ class Results:
     def marks(self) -> Marks:
         if not self._has_read_marks:
             self.sync_marks()
+        return self._stored_marks()
+
+    def _stored_marks(self) -> Marks:
         version = self.store.marks_revision(), self.info.deadline
         cached = self._marks
         if cached is None or cached[0] != version:
@@ -215,13 +218,17 @@ class Results:
 
         Raises UsageError, and changes nothing, if a value or `marks.csv` is faulty.
         """
-        changes = {}
-        given = Marks(self.store.mark_history(), None).given(student, question)
-        for field, typed in fields.items():
-            key = MarkKey(student, question, field)
+        marks = {MarkKey(student, question, field): typed for field, typed in fields.items()}
+        self.set_marks(marks, author=author)
+
+    def set_marks(self, marks: Mapping[MarkKey, MarkValue], *, author: str) -> None:
+        """Give the marks of several students as `set_mark` does: all of them, or none."""
+        changes, stored = {}, self._stored_marks()
+        for key, typed in marks.items():
+            given = stored.given(key.student, key.question).get(key.field)
             try:
                 value = changes[key] = read_value(key, unescaped(cell_text(typed).strip()))
-                if problem := misfit(key, value, self.info, is_new=value != given.get(field)):
+                if problem := misfit(key, value, self.info, is_new=value != given):
                     raise ValueError(problem)
             except ValueError as error:
                 raise UsageError(f"The mark was not saved: {error}") from None

@@ -69,6 +69,28 @@ CREATE TABLE reviews (  -- the attempt that a marker had open when they last sav
     PRIMARY KEY (student, question)
 ) WITHOUT ROWID;
 
+CREATE TABLE rubric_items (
+    id INTEGER PRIMARY KEY,
+    question TEXT NOT NULL,
+    text TEXT NOT NULL,
+    points REAL NOT NULL,
+    original TEXT,  -- its text in the assignment. NULL if a marker added it
+    is_removed INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE rubric_ticks (  -- how a mark was made up. The mark itself is in `marks`
+    question TEXT NOT NULL,
+    student TEXT NOT NULL,
+    items TEXT NOT NULL,  -- the ids of the ticked items, as JSON
+    adjustment REAL NOT NULL,
+    points REAL NOT NULL,  -- what they came to. A mark with other points was given elsewhere
+    PRIMARY KEY (question, student)
+) WITHOUT ROWID;
+
+CREATE TABLE names_hidden (  -- the markers who chose not to see students' names
+    marker TEXT PRIMARY KEY
+) WITHOUT ROWID;
+
 CREATE TABLE choices (  -- a person made an attempt count in the service. The newest applies
     student TEXT NOT NULL REFERENCES people,
     attempt INTEGER REFERENCES attempts,  -- NULL leaves it to the rules again

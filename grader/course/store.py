@@ -28,6 +28,7 @@ from grader.course.model import (
     Result,
     Scores,
 )
+from grader.course.rubrics import Rubrics
 from grader.course.schema import SCHEMA, VERSION
 from grader.report.model import Report
 from grader.submissions.model import Submission
@@ -44,6 +45,7 @@ class Store:
         self._db = Database(path, SCHEMA, VERSION)
         self.transaction = self._db.transaction
         self.decisions = Decisions(self._db)
+        self.rubrics = Rubrics(self._db)
 
     # The assignment
 
@@ -267,6 +269,23 @@ class Store:
         )
         return int(waiting), int(outdated)
 
+    def changed_since(self, position: tuple[int, ...]) -> tuple[set[str], tuple[int, ...]]:
+        """The students with a result, choice or mark after `position`, and the position now.
+
+        The first position is (0, 0, 0).
+        """
+        ((*now,),) = self._db.rows(
+            "SELECT (SELECT max(id) FROM results), (SELECT max(rowid) FROM choices),"
+            " (SELECT max(revision) FROM marks)"
+        )
+        rows = self._db.rows(
+            "SELECT student FROM results JOIN attempts ON attempts.id = attempt"
+            " WHERE results.id > ? UNION ALL SELECT student FROM choices WHERE rowid > ?"
+            " UNION ALL SELECT student FROM marks WHERE revision > ?",
+            *position,
+        )
+        return {student for (student,) in rows}, tuple(last or 0 for last in now)
+
     def last_scores(self) -> dict[str, Scores]:
         rows = self._db.rows("SELECT * FROM last_scores")
         return {student: Scores(*scores) for student, *scores in rows}
@@ -296,6 +315,15 @@ class Store:
         """Every change to every mark, the oldest first."""
         rows = self._db.rows("SELECT * FROM marks ORDER BY revision")
         return [MarkChange(row[0], MarkKey(*row[1:4]), *row[4:]) for row in rows]
+
+    def last_changes(self, question: str) -> dict[str, MarkChange]:
+        """By student, the newest change to their marks for one question."""
+        rows = self._db.rows(
+            "SELECT max(revision), student, question, field, value, author, time FROM marks"
+            " WHERE question = ? GROUP BY student",
+            question,
+        )
+        return {row[1]: MarkChange(row[0], MarkKey(*row[1:4]), *row[4:]) for row in rows}
 
     def add_mark(self, key: MarkKey, value: MarkValue, author: str | None) -> None:
         self._db.insert("marks", **key._asdict(), value=value, author=author, time=_now())
