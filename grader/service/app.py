@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 from grader.errors import GraderError, UsageError
 from grader.pages.render import POLICY
-from grader.service import instructor, marking, student
+from grader.service import instructor, marking, rubric_pages, student
 from grader.service.accounts import INSTRUCTOR
 from grader.service.context import TEMPLATES, RequestContext, Service, as_json, wants_json
 from grader.service.protocol import NO_PAGE, NOT_FOUND, Problem, Refused
@@ -33,7 +33,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
-MARKING_ROUTERS = (marking.router,)
+MARKING_ROUTERS = (marking.router, rubric_pages.router)
 """The pages that the service and `grade mark` both have."""
 
 

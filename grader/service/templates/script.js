@@ -24,6 +24,8 @@ for (const form of document.querySelectorAll("form.drop")) {
   };
 }
 
+{% include "rubric.js" %}
+
 const marking = document.querySelector("form.marking");
 if (marking) {
   const card = document.getElementById(marking.dataset.card);
