@@ -5,10 +5,14 @@ reports, exports and `marks.csv` need to know nothing of rubrics.
 """
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from grader.course.database import Database
+
+ITEM_LINE = re.compile(r"\[[-+][\d.]+\] ")
+"""The start of an item's line in a comment."""
 
 
 class Item(NamedTuple):

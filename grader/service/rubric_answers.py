@@ -135,8 +135,10 @@ def _section(place: Place, given: Collection[bytes]) -> range | None:
 
 
 def _read(path: str | None, files: Mapping[str, bytes]) -> list[Cell]:
+    if path is None or path not in files:
+        return []
     try:
-        return read_notebook(path, files[path], outputs=True).cells if path in files else []
+        return read_notebook(path, files[path], outputs=True).cells
     except Unreadable:
         return []
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from grader.course.marks import EVERYONE
 from grader.course.model import MarkChange, MarkKey, MarkValue
 from grader.course.results import Results
-from grader.course.rubrics import Assessment, Item, Rubric
+from grader.course.rubrics import ITEM_LINE, Assessment, Item, Rubric
 from grader.service.rubric_answers import Answer, Place, answers_at, places_in
 
 CLAIM_SECONDS = 30 * 60
@@ -187,7 +187,9 @@ class Sheet:
         """The lines of the markers' comments, the most used first, and then the newest."""
         newest = sorted(self.assessments, key=lambda student: -self.changes[student].revision)
         lines = Counter(line for s in newest for line in self.assessments[s].comment.splitlines())
-        return [line for line, _ in lines.most_common() if line.strip()]
+        return [
+            line for line, _ in lines.most_common() if line.strip() and not ITEM_LINE.match(line)
+        ]
 
     def save(self, answers: Iterable[Answer], assessment: Assessment, author: str) -> None:
         """Give each of the answers the same mark."""

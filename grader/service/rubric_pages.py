@@ -19,7 +19,7 @@ from grader.pages.shown import ShownNotebook
 from grader.service.context import RequestContext, Staff
 from grader.service.forms import Fields, field_text
 from grader.service.hosted import HostedAssignment
-from grader.service.permissions import require_may_mark
+from grader.service.permissions import require_instructor
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.render_pool import RenderPool
 from grader.service.rubric_answers import BLANK, Answer
@@ -201,7 +201,8 @@ def _save(context: RequestContext, question: str, attempt: int, form: dict[str, 
                 if is_current:  # the marker's own edit is no news to them
                     form["seen"] = _seen(sheet, answer)
             if "stay" not in form:
-                require_may_mark(context.account.person, answer.student, question, ["points"])
+                if answer.student == context.author:
+                    require_instructor(context.account.person)
                 _mark(sheet, answer, form, context.author)
         except UsageError as error:
             raise Refused(400, str(error)) from None
