@@ -225,8 +225,8 @@ def _edit_rubric(context: RequestContext, question: str, form: dict[str, str]) -
             form.pop(f"was_{name}", None)
     if text := " ".join(form.get("new_text", "").split()):
         sheet = _sheet(context, question)
-        id = sheet.add_item(text, _points(form.pop("new_points", ""), sheet), author)
-        form |= {f"item_{id}": "on", "new_text": ""}
+        id = sheet.add_item(text, _points(form.get("new_points", ""), sheet), author)
+        form |= {f"item_{id}": "on", "new_text": "", "new_points": ""}
     return is_edited or bool(text)
 
 

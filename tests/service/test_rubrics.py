@@ -182,7 +182,9 @@ def test_marking_with_the_keys(tmp_path):
         assert "2 of 3 marked" in page.inner_text(".rubric")
         page.set_viewport_size(PHONE)
         assert fits(page)
-        page.keyboard.type("1aAsserts it\t-0.25")
+        page.keyboard.type("1aAsserts it")
+        page.keyboard.press("Tab")
+        page.keyboard.type("-0.25")
         enter()
         assert page.inner_text("output") == "1.25"
         page.click(".editor summary")
