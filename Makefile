@@ -34,6 +34,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/peers.py --workload heavy --sizes 10 --runs 1
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/serve.py
+	$(BIN)/python benchmarks/term.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

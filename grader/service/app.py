@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 from grader.errors import GraderError, UsageError
 from grader.pages.render import POLICY
-from grader.service import instructor, marking, rubric_pages, student
+from grader.service import instructor, marking, rubric_pages, student, term_pages
 from grader.service.accounts import INSTRUCTOR
 from grader.service.context import TEMPLATES, RequestContext, Service, as_json, wants_json
 from grader.service.protocol import NO_PAGE, NOT_FOUND, Problem, Refused
@@ -40,7 +40,7 @@ MARKING_ROUTERS = (marking.router, rubric_pages.router)
 def application(service: Service) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.include_router(student.router, prefix="/s/{token}")
-    for router in (instructor.router, *MARKING_ROUTERS):
+    for router in (term_pages.router, instructor.router, *MARKING_ROUTERS):
         app.include_router(router, prefix="/i/{token}")
     for kind in (HTTPException, RequestValidationError):  # FastAPI would answer these itself
         app.add_exception_handler(kind, _explain)

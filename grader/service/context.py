@@ -24,6 +24,7 @@ from grader.service.hosted import HostedAssignment
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.render_pool import RenderPool
 from grader.service.student_view import StudentView
+from grader.service.term import Term
 
 TEMPLATES = environment("grader.service")
 
@@ -34,9 +35,10 @@ class Service:
     """The address at which people reach the service, with no slash at the end."""
     links_file: Path
     accounts: Accounts
-    assignments: dict[str, HostedAssignment]
+    assignments: Mapping[str, HostedAssignment]
     queue: Queue
     render_pool: RenderPool
+    term: Term | None = None
     uploading: Counter[str] = field(default_factory=Counter)
     new_links: dict[str, str] = field(default_factory=dict)
     """The links that were replaced since the start, by student, so that a page can be reloaded."""

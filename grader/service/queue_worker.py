@@ -35,10 +35,15 @@ class QueueWorker:
         self._queue, self._private, self._makes_handouts = queue, private, makes_handouts
         self._worker = Worker()
         self._seeds = defaultdict[tuple[str, str], Seeds](Seeds)
+        # One that is paused at the start is tried at its regrade.
+        self._proved = {name for name, hosted in queue.assignments.items() if hosted.problem}
 
     def prove(self) -> None:
         """Draw each open assignment's cases, which also shows that notebooks can be confined."""
         for hosted in self._gradable():
+            if hosted.name in self._proved:
+                continue
+            self._proved.add(hosted.name)
             try:
                 while (seed := self._seeds_of(hosted).fresh[0]).next_exercise is not None:
                     self._draw(hosted, seed)
@@ -65,6 +70,8 @@ class QueueWorker:
 
     def _next_task(self) -> Callable[[], None] | None:
         assignments = self._gradable()
+        if any(hosted.name not in self._proved for hosted in assignments):  # one was added
+            return self.prove
         for hosted in assignments if self._makes_handouts else ():
             if not hosted.handout.done():
                 return partial(self._make_handout, hosted)
@@ -131,10 +138,11 @@ class QueueWorker:
 
     def _job(self, hosted: HostedAssignment, seed: int) -> Job:
         version = hosted.info.fingerprint  # first, as the assignment may be reloaded meanwhile
+        others = [Path(p) for one in self._queue.assignments.values() for p in one.origin.private]
         return Job(
             Path(hosted.origin.path),
             seed,
-            private=self._private or (),
+            private=() if self._private is None else (*self._private, *others),
             confinement="none" if self._private is None else "required",
             public_run=True,
             skips_cells=True,

@@ -17,11 +17,11 @@ from grader.service.accounts import DATABASE, INSTRUCTOR, RESULTS, Accounts
 from grader.service.app import application
 from grader.service.context import Service
 from grader.service.grading import Queue
-from grader.service.hosted import HostedAssignment
 from grader.service.queue_worker import start_workers
 from grader.service.render_pool import RenderPool
 from grader.service.roster import enrol, read_roster
 from grader.service.source import Source, find_source
+from grader.service.term import Term
 
 _URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?(/[\w.~%-]+)*/?", re.ASCII)
 
@@ -55,17 +55,10 @@ class Server:
                 say(f"Wrote {plural(len(links), 'new link')} to {self.links}. Keep it private.")
             if may_show_link and INSTRUCTOR in links:
                 say(f"Your own link: {links[INSTRUCTOR]}")
-            private, results = self._own_paths(), self.data / RESULTS
-            assignments = {
-                a.name: HostedAssignment(
-                    a, accounts.people(), results / a.name, private, self.max_mib
-                )
-                for a in sources
-            }
-            service = Service(
-                url, self.links, accounts, assignments, Queue(assignments), RenderPool()
-            )
-            ready = f"Serving {', '.join(assignments)} to {plural(len(people), 'student')}"
+            term = Term(self.data, self.roster, self._own_paths(), self.max_mib)
+            term.start(sources, accounts.people())
+            service = Service(url, self.links, accounts, term, Queue(term), RenderPool(), term=term)
+            ready = f"Serving {', '.join(term)} to {plural(len(people), 'student')}"
             try:
                 asyncio.run(self._serve(service, listener, lambda: say(f"{ready} at {address}")))
             finally:
@@ -98,7 +91,6 @@ class Server:
     def _start_grading(self, queue: Queue) -> None:
         private = [*self._own_paths(), self.data.resolve() / DATABASE]
         hosted = queue.assignments.values()
-        private += [Path(path) for one in hosted for path in one.origin.private]
         limits = [one.assignment.settings.limits for one in hosted if one.assignment]
         # With one process, one notebook that loops would hold up the whole class.
         jobs = self.jobs or max(2, min(map(default_jobs, limits), default=2))
@@ -114,10 +106,8 @@ class Server:
             raise UsageError("Say with --url at what address students reach the service.")
         if self.url is not None and not _URL.fullmatch(self.url):
             raise UsageError(f"--url {self.url} should be like https://grade.example.edu.")
-        for assignment in (source.assignment for source in sources if source.assignment):
-            for secret in self._own_paths():
-                if any(file.is_relative_to(secret) for file in assignment.data):
-                    raise UsageError(f"The `data` of {assignment.name} would give out {secret}.")
+        for source in sources:
+            source.require_hidden(self._own_paths())
 
     def _own_paths(self) -> list[Path]:
         return [path.resolve() for path in (self.data, self.roster, self.links)]

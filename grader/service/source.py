@@ -1,5 +1,6 @@
 """Loads the assignments that the service is started with, or else says which one is broken."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,12 @@ class Source(NamedTuple):
     assignment: Assignment | None
     problem: str | None = None
     """Why `assignment` is None."""
+
+    def require_hidden(self, private: Sequence[Path]) -> None:
+        """Refuse an assignment whose `data` would give out one of the `private` paths."""
+        for secret in private:
+            if self.assignment and any(f.is_relative_to(secret) for f in self.assignment.data):
+                raise UsageError(f"The `data` of {self.name} would give out {secret}.")
 
 
 def find_source(argument: str, results: Path) -> Source:

@@ -21,6 +21,8 @@ from grader.submissions.names import printable
 router = APIRouter()
 _FORM_BYTES = 4096
 _SILENT_SECONDS = 60
+_MOST_IN_FULL = 3
+"""With more assignments, the home page shows the one that is due next and lists the others."""
 
 
 @router.get("")
@@ -33,7 +35,17 @@ def home(context: Context) -> Response:
         pairs = zip(assignments, refusals, strict=True)
         return as_json([Offer(o.name, o.max_bytes, str(why) if why else None) for o, why in pairs])
     views = [context.view(context.account, hosted) for hosted in assignments]
-    return context.page("home.html", views=views, too_large=too_large)
+    views.sort(key=lambda view: view.urgency)
+    in_full = views if len(views) <= _MOST_IN_FULL else [v for v in views[:1] if v.is_upcoming]
+    term = context.service.term
+    return context.page(
+        "home.html",
+        views=in_full,
+        listed=views[len(in_full) :],
+        is_one_of_many=len(views) < len(everything),
+        late_days=term.policy.late_days if term else 0,
+        too_large=too_large,
+    )
 
 
 @router.get("/{assignment}/handout")

@@ -1,5 +1,6 @@
 """What a student is told: when work is due, what lateness costs, and which attempt counts."""
 
+import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -45,6 +46,29 @@ class StudentView:
     @cached_property
     def stage(self) -> str:
         return self.hosted.stage(self.student.id)
+
+    @cached_property
+    def due(self) -> datetime | None:
+        return self.hosted.due(self.student.id)
+
+    @cached_property
+    def is_upcoming(self) -> bool:
+        """Whether work would be taken now, and be on time."""
+        lateness = self.hosted.lateness(self.student.id, datetime.now(UTC))
+        return self.stage == "open" and not (lateness and lateness.status == "late")
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the deadline passed with nothing handed in, and late work is still taken."""
+        return self.stage == "open" and not (self.is_upcoming or self.has_handed_in)
+
+    @property
+    def urgency(self) -> tuple[int, float]:
+        """A sort key: the next deadline first, then overdue work, then the rest, latest first."""
+        due = self.due.timestamp() if self.due else math.inf
+        if self.is_upcoming:
+            return 0, due
+        return 1 if self.is_overdue else 2, -due
 
     @property
     def has_handed_in(self) -> bool:

@@ -75,6 +75,9 @@ class Served:
                 break
         else:
             pytest.fail(self.errors())
+        self.read_links()
+
+    def read_links(self):
         with (self.root / "links.csv").open(encoding="utf-8-sig") as file:
             self.paths = {r["student"]: urlsplit(r["link"]).path for r in csv.DictReader(file)}
 

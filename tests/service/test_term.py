@@ -1,0 +1,231 @@
+"""Term totals against cases worked out by hand, and the term in a running service."""
+
+import csv
+import io
+import itertools
+import random
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from grader.assignment.deadline import Deadline
+from grader.course.info import AssignmentInfo, Rules
+from grader.course.model import Person
+from grader.course.results import Results
+from grader.course.term import Entry, Policy, entry_of, total_of
+from grader.report.model import ExerciseResult, Report
+from tests.harness import write
+from tests.service.serving import RIGHT, Served, course
+
+ADA = Person("ada")
+START = datetime(2026, 3, 1, 12, tzinfo=UTC)
+END = START + timedelta(days=100)
+
+
+class Course:
+    """Real stores, with an assignment due each week."""
+
+    def __init__(self, folder):
+        self.folder, self.results = folder, {}
+
+    def add(self, name, most, *attempts, penalty="10% per day", written=None, week=None, **rules):
+        """Each attempt is Ada's points and her days late."""
+        due = START + timedelta(weeks=len(self.results) if week is None else week)
+        info = AssignmentInfo(
+            name=name,
+            title="",
+            seed=0,
+            exercises={"q": most},
+            written=written or {},
+            deadline=Deadline(f"{due:%Y-%m-%d %H:%M}", "UTC", penalty),
+            notebook_bytes=1,
+        )
+        with Results.lock(self.folder / name):
+            results = self.results[name] = Results(self.folder / name, create=True)
+        results.rules = Rules(**rules)
+        with results.store.transaction(durable=False):
+            results.adopt(info)
+            results.store.save_people([ADA])
+            for score, days in attempts:
+                attempt = results.store.add_upload("ada", due + timedelta(days), "a.ipynb", b"")
+                report = Report(
+                    format=1,
+                    assignment=name,
+                    student="ada",
+                    seed=0,
+                    status="graded",
+                    score=score,
+                    max_score=most,
+                    sandbox="none",
+                    notes=[],
+                    exercises=[ExerciseResult(id="q", score=score or 0, max_score=most, checks=[])],
+                )
+                if score is not None:
+                    results.store.add_result(attempt, report, "")
+        return results
+
+    def total(self, now=END, **policy):
+        days = policy.get("late_days", 0)
+        entries = {name: entry_of(one, ADA, now, days) for name, one in self.results.items()}
+        return total_of(entries, Policy(**policy))
+
+
+@pytest.fixture
+def term(tmp_path):
+    return Course(tmp_path)
+
+
+def spent(total):
+    return [line.late_days for line in total.lines.values()]
+
+
+def test_the_example_of_the_manual(term):
+    term.add("hw1", 10, (9, 1))
+    term.add("hw2", 10)
+    term.add("project", 20, (16, 3))
+    assert term.total().percent == 43.33  # (80 + 0 + 50) / 3
+    assert term.total(weights={"project": 2}).percent == 45  # (80 + 0 + 2 * 50) / 4
+    total = term.total(weights={"project": 2}, drop_lowest=1, late_days=2)
+    assert (total.percent, spent(total), total.unfinished) == (70, [1, 0, 1], [])
+    assert [line.is_dropped for line in total.lines.values()] == [False, True, False]
+    assert (
+        term.total(drop_lowest=1, never_dropped=["hw2"]).percent == 43.33
+    )  # a drop would lower it
+    assert term.total(drop_lowest=9).percent == 80
+    assert term.total(weights={"hw1": 0}, late_days=2).percent == 35  # (0 + 70) / 2
+    assert term.total(weights=dict.fromkeys(term.results, 0)).percent is None
+
+
+def test_late_days_go_by_deadline_and_only_where_they_gain(term):
+    term.add("last", 10, (10, 2), week=9)
+    term.add("flat", 10, (10, 3), penalty="50%")
+    term.add("capped", 10, (10, 5), penalty="10% per day, up to 20%")
+    term.add("free", 10, (10, 1), penalty=None)
+    assert (spent(total := term.total(late_days=2)), total.percent) == ([2, 0, 0, 0], 82.5)
+    assert (spent(total := term.total(late_days=4)), total.percent) == ([1, 3, 0, 0], 92.5)
+
+
+def test_late_days_do_not_give_back_more_than_was_earned(term):
+    term.add("hw", 10, (2, 5))  # the penalty of 5 takes only 2
+    assert [term.total(late_days=n).percent for n in (3, 4, 5, 6)] == [0, 10, 20, 20]
+
+
+def test_a_late_day_can_make_another_attempt_the_best(term):
+    term.add("hw", 10, (8, 0), (9, 2), counts="best")
+    assert (spent(total := term.total(late_days=1)), total.percent) == ([0], 80)
+    assert (spent(total := term.total(late_days=2)), total.percent) == ([2], 90)
+
+
+def test_extensions_and_set_totals_spend_no_late_day(term):
+    term.add("extended", 10, (10, 3)).set_mark("ada", author="ada", extension="2 days")
+    term.add("set", 10, (10, 3)).set_mark("ada", author="ada", points=6)
+    assert (spent(total := term.total(late_days=5)), total.percent) == ([1, 0], 80)
+
+
+def test_work_that_is_not_finished(term):
+    term.add("unmarked", 8, (6, 0), written={"essay": 2})
+    term.add("ahead", 10, (1, -5))
+    total = term.total(now=START + timedelta(days=3))
+    assert (total.percent, total.unfinished) == (60, ["unmarked", "ahead"])
+    assert term.total().percent == 35
+    term.add("waiting", 10, (None, 0))
+    assert term.total(drop_lowest=1).percent is None
+    assert term.total(weights={"waiting": 0}).percent == 35
+
+
+def test_the_drop_is_the_best_of_all_choices():
+    def percent(shares, **policy):
+        entries = {name: Entry("finished", [share], 100) for name, share in shares.items()}
+        return total_of(entries, Policy(**policy)).percent
+
+    # Dropping the 40 would give (100 + 4 * 50) / 5 = 60.
+    assert percent({"a": 100, "b": 40, "c": 50}, weights={"c": 4}, drop_lowest=1) == 70
+    rng = random.Random(0)
+    for _ in range(200):
+        shares = {name: rng.choice([0, 100, rng.randint(0, 110)]) for name in "abcde"}
+        weights, most = {name: rng.choice([0.1, 1, 7]) for name in shares}, rng.randint(0, 5)
+        never = rng.sample(list(shares), rng.randint(0, 2))
+        best = max(
+            sum(weights[name] * shares[name] for name in kept) / sum(map(weights.get, kept))
+            for size in range(max(5 - most, 1), 6)
+            for kept in itertools.combinations(shares, size)
+            if set(never) <= set(kept)
+        )
+        found = percent(shares, weights=weights, drop_lowest=most, never_dropped=never)
+        assert found == pytest.approx(best, abs=0.0051)
+
+
+def due_in(days):
+    return f"deadline: {{due: '{datetime.now(UTC) + timedelta(days):%Y-%m-%d %H:%M}', zone: UTC}}"
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    days = {"term": -9, "later": 9, "past": -2, "soon": 2}
+    root = tmp_path_factory.mktemp("term")
+    course(root, {name: due_in(day) for name, day in days.items()}, ["ada", "ben"])
+    with Served(root, "term", "later", "past") as served:
+        served.rules("term", stage="closed")
+        assert served.post("/-/term/assignments", folder="soon").status == 303
+        yield served
+
+
+def exported(served):
+    data = served.get("instructor", "/-/term/export").data.decode("utf-8-sig")
+    return {row["student"]: row for row in csv.DictReader(io.StringIO(data))}
+
+
+def test_an_added_assignment_is_graded_and_exported(served):
+    assert served.hand_in("ada", "soon", RIGHT)["score"] == 5
+    assert exported(served)["ada"]["soon_score"] == "8"
+    for path, cause in {"soon": "already is an assignment", "nowhere": "no assignment"}.items():
+        answer = served.post("/-/term/assignments", folder=path)
+        assert answer.status == 400 and cause in answer.text
+
+
+def test_an_added_assignment_outlasts_a_restart(served, tmp_path):
+    from grader.service.term import Term
+
+    (tmp_path / "term.json").write_bytes((served.root / "grade-data/term.json").read_bytes())
+    term = Term(tmp_path, tmp_path / "roster.csv", [], 1)
+    term.start([], [ADA])
+    assert list(term) == ["soon"]
+
+
+def test_what_is_due_comes_first(served):
+    page = served.get("ben").text
+    assert re.findall(r"<h[12]>(.*)</h", page) == ["soon", "Overdue", "Coming up", "Earlier"]
+    assert re.findall(r'/(\w+)">\1</a>', page) == ["past", "later", "term"]
+    assert page.count('class="drop"') == 1
+    assert 'class="drop"' in served.get("ben", "/past").text
+
+
+def test_the_policy_is_saved_field_by_field(served):
+    served.post("/past/students/ben", points="8")
+    assert exported(served)["ben"]["term_percent"] == "40.0"
+    weight = {"weight:past": "3", "was_weight:past": "1"}
+    assert served.post("/-/term/policy", **weight).status == 303
+    stale = {"weight:past": "1", "was_weight:past": "1", "late_days": "2", "was_late_days": "0"}
+    assert served.post("/-/term/policy", **stale).status == 303
+    for faulty in ("-1", "nan", "", "much", "1e9"):
+        assert served.post("/-/term/policy", **weight | {"weight:past": faulty}).status == 400
+    assert exported(served)["ben"]["term_percent"] == "60.0"
+    page = served.get("instructor", "/-/term?find=BEN").text
+    assert "60.00%" in page and "Ada" not in page
+    assert served.get("ben", "/-/term").status == 404
+
+
+def test_the_roster_is_reloaded(served):
+    write(served.root, {"roster.csv": "id\nada\nADA"})
+    assert served.post("/-/term/roster").status == 400
+    assert served.get("ben").status == 200
+    write(served.root, {"roster.csv": "id,name\nada,=Ada\ncleo,<b>Cleo"})
+    page = served.post("/-/term/roster").text
+    assert "1 joined, and 1 left" in page and "<b>Cleo" not in page
+    served.read_links()
+    assert served.upload("cleo", "later", RIGHT).status == 202
+    assert {id: row["name"] for id, row in exported(served).items()} == {
+        "ada": "'=Ada",
+        "cleo": "<b>Cleo",
+    }
