@@ -65,7 +65,11 @@ def sync_marks(
 
 def _known_students(store: Store) -> list[str]:
     """The ids that the file may name. One who left gives way to a like id in the class."""
-    students = [person for person in store.people().values() if person.role == "student"]
+    students = [
+        person
+        for person in store.people().values()
+        if person.role == "student" or store.has_record_of(person.id)  # from before a new role
+    ]
     present = {id_key(person.id) for person in students if person.is_enrolled}
     return [p.id for p in students if p.is_enrolled or id_key(p.id) not in present]
 

@@ -10,11 +10,13 @@ import msgspec
 from grader.course.lateness import Receipt
 from grader.report.model import Report, ReportStatus
 
+Role = Literal["student", "ta", "instructor"]
+
 
 class Person(NamedTuple):
     id: str
     name: str | None = None
-    role: Literal["student", "ta", "instructor"] = "student"
+    role: Role = "student"
     group: str | None = None
     is_enrolled: bool = True
 
@@ -123,6 +125,10 @@ class MarkChange(NamedTuple):
     author: str | None
     """The person who made it, or None for an edit of `marks.csv`."""
     time: str
+
+    @property
+    def signature(self) -> tuple[str | None, str]:
+        return self.author, self.time
 
 
 class Scores(NamedTuple):

@@ -109,6 +109,18 @@ CREATE TABLE regrades (  -- how things stood before each regrade in the service
     info BLOB NOT NULL  -- AssignmentInfo, as JSON
 );
 
+CREATE TABLE regrade_requests (  -- a student asks that a person look at one question again
+    id INTEGER PRIMARY KEY,
+    student TEXT NOT NULL REFERENCES people,
+    question TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    score NUMERIC,  -- of the question at the time
+    time TEXT NOT NULL,
+    reply TEXT,  -- NULL while the request is open
+    replied_by TEXT REFERENCES people,
+    reply_time TEXT
+);
+
 CREATE TABLE notices (  -- what an edit of marks.csv removed, or was not allowed to
     time TEXT NOT NULL,
     text TEXT NOT NULL,

@@ -28,6 +28,7 @@ from grader.course.model import (
     Result,
     Scores,
 )
+from grader.course.regrade_requests import RegradeRequests
 from grader.course.rubrics import Rubrics
 from grader.course.schema import SCHEMA, VERSION
 from grader.report.model import Report
@@ -46,6 +47,7 @@ class Store:
         self.transaction = self._db.transaction
         self.decisions = Decisions(self._db)
         self.rubrics = Rubrics(self._db)
+        self.regrade_requests = RegradeRequests(self._db)
 
     # The assignment
 
@@ -102,6 +104,13 @@ class Store:
             " WHERE dropped IS NULL AND contents NOT IN ('empty', 'handout') ORDER BY student"
         )
         return [student for (student,) in rows]
+
+    def has_record_of(self, student: str) -> bool:
+        """Whether a person has handed in or been marked."""
+        return any(
+            self._db.rows(f"SELECT 1 FROM {table} WHERE student = ? LIMIT 1", student)
+            for table in ("attempts", "marks")
+        )
 
     # Attempts
 

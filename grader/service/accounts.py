@@ -8,14 +8,14 @@ import msgspec
 from msgspec import Struct
 
 from grader.course.database import Database
-from grader.course.model import Person
-from grader.service.migration import move_attempts
+from grader.course.model import Person, Role
+from grader.service.migration import migrate
 
 DATABASE = "service.sqlite3"
 RESULTS = "results"
 """The folder beside the database that holds a results folder for each assignment."""
 INSTRUCTOR = "instructor"
-"""The id of the one account that is not a student's."""
+"""The id of the account of whoever starts the service, which needs no row in the roster."""
 
 _VERSION = 2
 _SCHEMA = """
@@ -23,7 +23,8 @@ CREATE TABLE accounts (
     id TEXT PRIMARY KEY,
     name TEXT,
     token_hash TEXT NOT NULL UNIQUE,
-    is_enrolled INTEGER NOT NULL
+    is_enrolled INTEGER NOT NULL,
+    role TEXT NOT NULL
 )
 """
 
@@ -33,15 +34,11 @@ class Account(Struct, frozen=True):
     name: str | None
     token_hash: str
     is_enrolled: bool
+    role: Role = "student"
 
     @property
     def person(self) -> Person:
-        return Person(
-            self.id,
-            self.name,
-            role="instructor" if self.id == INSTRUCTOR else "student",
-            is_enrolled=bool(self.is_enrolled),
-        )
+        return Person(self.id, self.name, self.role, is_enrolled=bool(self.is_enrolled))
 
 
 def hashed(token: str) -> str:
@@ -52,14 +49,14 @@ def hashed(token: str) -> str:
 class Accounts:
     def __init__(self, path: Path) -> None:
         self._db = Database(path, _SCHEMA, _VERSION)
-        self._read()
         if self._db.version == 1:
-            move_attempts(self._db, self.people(), path.parent / RESULTS)
+            migrate(self._db, path.parent / RESULTS)
+        self._read()
 
     def save(self, accounts: Iterable[Account]) -> None:
         with self._db.transaction():
             for row in map(msgspec.structs.astuple, accounts):
-                self._db.rows("REPLACE INTO accounts VALUES (?, ?, ?, ?)", *row)
+                self._db.rows("REPLACE INTO accounts VALUES (?, ?, ?, ?, ?)", *row)
         self._read()
 
     def holder_of(self, token: str) -> Account | None:
@@ -73,5 +70,5 @@ class Accounts:
             rows = self._db.rows("SELECT * FROM accounts ORDER BY id")
             accounts = [Account(*row) for row in rows]
             self.by_id = {account.id: account for account in accounts}
-            self.students = {id: a for id, a in self.by_id.items() if id != INSTRUCTOR}
+            self.students = {id: a for id, a in self.by_id.items() if a.role == "student"}
             self._by_hash = {a.token_hash: a for a in accounts if a.is_enrolled}

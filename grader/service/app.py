@@ -7,19 +7,27 @@ import base64
 import hashlib
 import logging
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from urllib.parse import urlsplit
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response, params
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
 from grader.errors import GraderError, UsageError
 from grader.pages.render import POLICY
-from grader.service import instructor, marking, rubric_pages, student, term_pages
-from grader.service.accounts import INSTRUCTOR
+from grader.service import (
+    class_pages,
+    instructor,
+    marking,
+    regrades,
+    rubric_pages,
+    student,
+    term_pages,
+)
 from grader.service.context import TEMPLATES, RequestContext, Service, as_json, wants_json
+from grader.service.permissions import is_staff
 from grader.service.protocol import NO_PAGE, NOT_FOUND, Problem, Refused
 
 _SCRIPT = hashlib.sha256(TEMPLATES.get_template("script.js").render().encode()).digest()
@@ -33,14 +41,22 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
-MARKING_ROUTERS = (marking.router, rubric_pages.router)
+MARKING_ROUTERS = (class_pages.router, marking.router, rubric_pages.router)
 """The pages that the service and `grade mark` both have."""
+_STAFF_ROUTERS = (term_pages.router, instructor.router, regrades.staff_router, *MARKING_ROUTERS)
+_STUDENT_ROUTERS = (student.router, regrades.student_router)
 
 
-def application(service: Service) -> FastAPI:
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.include_router(student.router, prefix="/s/{token}")
-    for router in (term_pages.router, instructor.router, *MARKING_ROUTERS):
+def application(
+    service: Service,
+    student_routers: Sequence[APIRouter] = _STUDENT_ROUTERS,
+    staff_routers: Sequence[APIRouter] = _STAFF_ROUTERS,
+    before_each_page: Sequence[params.Depends] = (),
+) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False, dependencies=before_each_page)
+    for router in student_routers:
+        app.include_router(router, prefix="/s/{token}")
+    for router in staff_routers:
         app.include_router(router, prefix="/i/{token}")
     for kind in (HTTPException, RequestValidationError):  # FastAPI would answer these itself
         app.add_exception_handler(kind, _explain)
@@ -63,7 +79,7 @@ def _admit(service: Service, request: Request) -> RequestContext:
     """Check a request's link and origin, before any of its body is read."""
     link = re.match(r"/([si])/([^/]+)", request.scope["path"])
     account = service.accounts.holder_of(link[2]) if link else None
-    if not link or not account or (link[1] == "i") != (account.id == INSTRUCTOR):
+    if not link or not account or (link[1] == "i") != is_staff(account.person):
         is_front = request.scope["path"] == "/"
         raise Refused(404, "Open the private link that you were sent." if is_front else NOT_FOUND)
     if request.method not in ("GET", "HEAD"):
@@ -93,7 +109,7 @@ def _explain(request: Request, error: Exception) -> Response:
             status, message = 404, NO_PAGE
         case HTTPException() | RequestValidationError():
             status, message = 400, "The form was not understood. Reload its page, and try again."
-        case UsageError() | GraderError() if context and context.account.id == INSTRUCTOR:
+        case UsageError() | GraderError() if context and context.is_staff:
             status, message = 400 if isinstance(error, UsageError) else 500, str(error)
         case UsageError() | GraderError() | OSError():
             logging.getLogger("grade").error("%s", error)

@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -33,7 +33,8 @@ TEMPLATES = environment("grader.service")
 class Service:
     url: str
     """The address at which people reach the service, with no slash at the end."""
-    links_file: Path
+    links_file: Path | None
+    """None under `grade mark`, which has no roster."""
     accounts: Accounts
     assignments: Mapping[str, HostedAssignment]
     queue: Queue
@@ -41,7 +42,7 @@ class Service:
     term: Term | None = None
     uploading: Counter[str] = field(default_factory=Counter)
     new_links: dict[str, str] = field(default_factory=dict)
-    """The links that were replaced since the start, by student, so that a page can be reloaded."""
+    """The links that were replaced since the start, by account, so that a page can be reloaded."""
     replacing_link: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -69,8 +70,18 @@ class RequestContext:
         return permissions.is_instructor(self.account.person)
 
     @property
+    def has_roster(self) -> bool:
+        """Whether this is the whole service, and not the marking pages of a results folder."""
+        return self.service.links_file is not None
+
+    @property
+    def runs_course(self) -> bool:
+        """Whether pages offer the controls for rules, attempts and regrading."""
+        return self.is_instructor and self.has_roster
+
+    @property
     def hosted(self) -> HostedAssignment:
-        hosted = self.service.assignments.get(self.request.path_params["assignment"])
+        hosted = self.service.assignments.get(self.request.path_params.get("assignment", ""))
         if hosted is None:
             raise Refused(404, NO_PAGE)
         return hosted
@@ -87,7 +98,9 @@ class RequestContext:
         raise Refused(404, NO_PAGE)
 
     def student(self, id: str) -> Account:
-        if (account := self.service.accounts.students.get(id)) is None:
+        """The account of a student, or of one who handed in before they joined the staff."""
+        account = self.service.accounts.by_id.get(id)
+        if account is None or not (account.role == "student" or self.hosted.attempts(id)):
             raise Refused(404, f"There is no student {id!r}.")
         return account
 
@@ -149,7 +162,11 @@ class RequestContext:
         return self.ask("This was changed meanwhile", lines, again, "Save mine")
 
     def download_upload(self, attempt: Attempt) -> Response:
-        assert attempt.filename is not None
+        if attempt.filename is None:  # `grade run` found it, and kept each of its files
+            work = self.hosted.submission(attempt)
+            if work.notebook is None:
+                raise Refused(404, "This work has no notebook. Open the file that came in.")
+            return download(PurePosixPath(work.notebook).name, work.files[work.notebook])
         return download(attempt.filename, self.hosted.store.upload(attempt))
 
     def redirect(self, *parts: object, **query: str) -> Response:

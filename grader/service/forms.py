@@ -47,9 +47,14 @@ def field_text(value: MarkValue) -> str:
     return f"{value:.15g}" if isinstance(value, int | float) else value or ""
 
 
+def normal_text(text: str) -> str:
+    """Typed text, with plain line ends and no space around it."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
 def _normal(field: str, text: str) -> str:
     """A field's text, without the differences that a browser or a spelling makes."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    text = normal_text(text)
     if field == "points" and not text.startswith("+"):
         with suppress(ValueError):
             return field_text(typed_number(text))

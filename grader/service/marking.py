@@ -1,4 +1,4 @@
-"""The instructor's pages for one student: attempts, marks, comments and extensions."""
+"""The staff's pages for one student: attempts, marks, comments and extensions."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,9 +11,10 @@ from grader.course.marks import WHOLE, typed_number
 from grader.errors import UsageError
 from grader.report.wording import points
 from grader.service import oversight
-from grader.service.context import Context, RequestContext
+from grader.service.context import Context, RequestContext, Staff
 from grader.service.forms import Fields, edit_in, field_text
 from grader.service.hosted import HostedAssignment
+from grader.service.permissions import require_may_mark
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.student_view import StudentView
 
@@ -22,13 +23,14 @@ router = APIRouter()
 
 @router.get("/{assignment}/students/{student}")
 @router.get("/{assignment}/students/{student}/{number}")
-async def student_page(context: Context, student: str, number: int | None = None) -> Response:
+async def student_page(context: Staff, student: str, number: int | None = None) -> Response:
     hosted, view = context.hosted, context.view(context.student(student))
     counting = await run_in_threadpool(lambda: view.counting)
     attempt = counting if number is None else context.attempt(student, number)
     values = await run_in_threadpool(
         lambda: {
-            "saved": _saved(hosted, student, WHOLE),
+            "saved": saved_marks(hosted, student, WHOLE),
+            "given": oversight.current_marks(hosted, student),
             "flags": oversight.flags(hosted, [view])[student],
             "events": oversight.history(hosted, student),
         }
@@ -39,27 +41,29 @@ async def student_page(context: Context, student: str, number: int | None = None
 
 
 @router.get("/{assignment}/students/{student}/{number}/file")
-def file(context: Context, student: str, number: int) -> Response:
+def file(context: Staff, student: str, number: int) -> Response:
     return context.download_upload(context.attempt(student, number))
 
 
 @router.post("/{assignment}/students/{student}/counting")
 def choose(context: Context, student: str, number: Annotated[int, Form()] = 0) -> Response:
     """Make the attempt `number` count, or with none go by the rules again."""
+    if not context.has_roster:
+        raise Refused(404, NO_PAGE)
     attempt = context.attempt(student, number) if number else None
-    context.hosted.choose(context.student(student).id, attempt, author=context.account.id)
+    context.hosted.choose(context.student(student).id, attempt, author=context.author)
     context.service.queue.announce()
     return context.redirect(context.hosted.name, "students", student)
 
 
 @router.post("/{assignment}/students/{student}")
-def mark_whole(context: Context, student: str, form: Fields) -> Response:
+def mark_whole(context: Staff, student: str, form: Fields) -> Response:
     question = _save(context, student, WHOLE, form)
     return question or context.redirect(context.hosted.name, "students", student)
 
 
 @router.get("/{assignment}/mark/{question}")
-def next_unmarked(context: Context, question: str) -> Response:
+def next_unmarked(context: Staff, question: str) -> Response:
     hosted, students = context.hosted, _markable(context, question)
     if not students:
         raise Refused(404, "Nobody has handed in yet.")
@@ -73,7 +77,7 @@ def next_unmarked(context: Context, question: str) -> Response:
 
 
 @router.get("/{assignment}/mark/{question}/{student}")
-async def marking_page(context: Context, question: str, student: str) -> Response:
+async def marking_page(context: Staff, question: str, student: str) -> Response:
     hosted, students = context.hosted, _markable(context, question)
     view = context.view(context.student(student))
     if not (attempt := await run_in_threadpool(lambda: view.counting)):
@@ -85,13 +89,14 @@ async def marking_page(context: Context, question: str, student: str) -> Respons
         attempt,
         question=question,
         students=students,
-        saved=_saved(hosted, student, question),
+        saved=saved_marks(hosted, student, question),
+        given=await run_in_threadpool(oversight.current_marks, hosted, student),
         is_marked_earlier=question in earlier[student],
     )
 
 
 @router.post("/{assignment}/mark/{question}/{student}")
-def mark(context: Context, question: str, student: str, form: Fields) -> Response:
+def mark(context: Staff, question: str, student: str, form: Fields) -> Response:
     hosted = context.hosted
     # A question that the assignment no longer has can still be rid of its marks.
     students = hosted.results.students() if question in hosted.info.questions else []
@@ -106,7 +111,7 @@ def _markable(context: RequestContext, question: str) -> list[str]:
     return context.hosted.results.students()
 
 
-def _saved(hosted: HostedAssignment, student: str, question: str) -> dict[str, str]:
+def saved_marks(hosted: HostedAssignment, student: str, question: str) -> dict[str, str]:
     """A student's own marks, as the text of a form's fields."""
     given = hosted.marks.given(student, question)
     fields = ["points", "comment", *(["extension"] if question == WHOLE else [])]
@@ -119,16 +124,15 @@ def _save(
     """Save the marks that the form's user changed. Returns a page if there is something to ask."""
     hosted, view = context.hosted, context.view(context.student(student))
     with hosted.editing:
-        saved = _saved(hosted, student, question)
+        saved = saved_marks(hosted, student, question)
         edit = edit_in(form, saved)
+        require_may_mark(context.account.person, student, question, edit.changes | edit.clashes)
         total = edit.changes.get("points", "") if question == WHOLE else ""
         if form.get("bonus") != total and (doubt := _excess(view, total)):
             return context.ask("Is that a bonus?", [doubt], {**form, "bonus": total}, "Save it")
         try:
             if edit.changes:
-                hosted.results.set_mark(
-                    student, question, author=context.account.id, **edit.changes
-                )
+                hosted.results.set_mark(student, question, author=context.author, **edit.changes)
         except UsageError as error:
             return context.ask("That was not saved", [str(error)], form, "Save", status=400)
         if form.get("points") and "points" not in edit.clashes:

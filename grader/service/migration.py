@@ -4,7 +4,6 @@ The old tables are dropped only when every store has its copy, and copying skips
 already. So a migration that is killed is simply done again.
 """
 
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -19,12 +18,13 @@ from grader.errors import GraderError, UsageError
 from grader.report.model import Report
 
 
-def move_attempts(old: Database, people: Sequence[Person], results: Path) -> None:
+def migrate(old: Database, results: Path) -> None:
     try:  # SQLite allows this only to the one process that has the file open
         old.rows("PRAGMA journal_mode = DELETE")
     except GraderError:
         raise UsageError(f"Another `grade serve` is using {old.path.parent}. Stop it.") from None
     with old.transaction():
+        people = _add_roles(old)
         names = old.rows("SELECT assignment FROM attempts UNION SELECT assignment FROM rules")
         for (name,) in names:
             store = open_store(results / name)
@@ -35,6 +35,14 @@ def move_attempts(old: Database, people: Sequence[Person], results: Path) -> Non
             old.rows(f"DROP TABLE {table}")
         old.rows("PRAGMA user_version = 2")
     old.rows("VACUUM")
+
+
+def _add_roles(old: Database) -> list[Person]:
+    """Give each account the role that it had in version 1, where all but one were students."""
+    old.rows("ALTER TABLE accounts ADD COLUMN role TEXT NOT NULL DEFAULT 'student'")
+    old.rows("UPDATE accounts SET role = 'instructor' WHERE id = 'instructor'")
+    rows = old.rows("SELECT id, name, role, is_enrolled FROM accounts")
+    return [Person(id, name, role, is_enrolled=bool(on)) for id, name, role, on in rows]
 
 
 def _copy(old: Database, assignment: str, store: Store) -> None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from grader.course.absent import absent_report
 from grader.course.decisions import Event
 from grader.course.marks import WHOLE
-from grader.course.model import MarkKey
+from grader.course.model import MarkChange, MarkKey
 from grader.report.model import Final
 from grader.report.wording import plural
 from grader.service.forms import field_text
@@ -40,7 +40,9 @@ def marks_for_other_attempts(
         if not attempt or key.field != "points" or mark.value is None:
             continue
         reviewed = reviews.get((key.student, key.question))
-        is_older = datetime.fromisoformat(mark.time) < attempt.received.replace(microsecond=0)
+        is_upload = attempt.filename is not None  # only then is the time of receipt known
+        given = datetime.fromisoformat(mark.time)
+        is_older = is_upload and given < attempt.received.replace(microsecond=0)
         if reviewed != attempt.id and (is_older or (mark.author and reviewed is not None)):
             found[key.student].append(key.question)
     return found
@@ -100,6 +102,12 @@ def unfinished(hosted: HostedAssignment, views: Sequence[StudentView]) -> Iterat
     for what, count in counts.items():
         if count:
             yield f"{plural(count, 'student')} {'has' if count == 1 else 'have'} {what}."
+
+
+def current_marks(hosted: HostedAssignment, student: str) -> list[MarkChange]:
+    """The last change to each mark that a student has, which says who gave it and when."""
+    own = {c.key: c for c in hosted.store.mark_history() if c.key.student == student}
+    return [change for _, change in sorted(own.items()) if change.value is not None]
 
 
 def history(hosted: HostedAssignment, student: str | None = None) -> list[Event]:

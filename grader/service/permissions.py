@@ -1,5 +1,8 @@
 """What each role may do. How a person proves who they are is the business of `accounts`."""
 
+from collections.abc import Iterable
+
+from grader.course.marks import WHOLE
 from grader.course.model import Person
 from grader.service.protocol import Refused
 
@@ -22,3 +25,10 @@ def require_staff(person: Person) -> None:
 def require_instructor(person: Person) -> None:
     if not is_instructor(person):
         raise Refused(403, "Only the instructor can do that, so nothing was changed.")
+
+
+def require_may_mark(person: Person, student: str, question: str, fields: Iterable[str]) -> None:
+    """Refuse an assistant a total or an extension, which set rules aside, and their own marks."""
+    require_staff(person)
+    if person.id == student or (question == WHOLE and set(fields) - {"comment"}):
+        require_instructor(person)

@@ -42,7 +42,11 @@ def _show(hosted: HostedAssignment, attempt: Attempt, worker: Worker) -> ShownNo
     if work.notebook is None:
         return ShownNotebook()
     masters = hosted.assignment.masters if hosted.assignment else []
-    parts = notebooks_for(masters, work.notebook, work.files).values() if masters else ()
+    if masters:
+        parts = [*notebooks_for(masters, work.notebook, work.files).values()]
+    else:  # the assignment's files are not at hand, so go by where the answers were found
+        found = attempt.report.other_notebooks if attempt.report else []
+        parts = [path for path in found if path in work.files]
     shown = {
         path: show_notebook(path, work.files[path], worker, files=work.files)
         for path in {work.notebook, *parts}

@@ -9,28 +9,37 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.course.files import write_atomically
+from grader.course.model import Role
 from grader.errors import UsageError
 from grader.gradebook.match import id_key
-from grader.gradebook.table import has_any, read_table, write_table
+from grader.gradebook.table import has_any, plain, read_table, write_table
 from grader.service.accounts import INSTRUCTOR, Account, Accounts, hashed
+from grader.service.permissions import is_staff
 from grader.submissions.ids import safe_id
 from grader.submissions.names import printable
 
 _EMAILS = ("email", "email address")
 _IDS = ("id", "student id", "id number", "user id", "username", "login", "student", *_EMAILS)
 _LINK_COLUMNS = ("student", "name", "email", "role", "link")
+_ROLES: dict[Role, tuple[str, ...]] = {
+    "student": ("", "student", "learner"),
+    "ta": ("ta", "teaching assistant", "non-editing teacher", "grader"),
+    "instructor": ("instructor", "teacher"),
+}
 
 
 class RosterEntry(NamedTuple):
     id: str
     name: str | None = None
     email: str | None = None
+    role: Role = "student"
 
 
 def read_roster(path: Path) -> list[RosterEntry]:
     table = read_table(path, *_IDS)
     id_column, email_column = table.find(*_IDS), table.find(*_EMAILS)
     assert id_column is not None
+    role_column = table.find("role", "roles")
     whole = [table.find("name", "full name", "student name", "student")]
     parts = [table.find("first name", "given name"), table.find("last name", "surname")]
     usable = [[c for c in columns if c not in (None, id_column)] for columns in (whole, parts)]
@@ -48,17 +57,25 @@ def read_roster(path: Path) -> list[RosterEntry]:
         if (first := lines.setdefault(id_key(id), row.line)) != row.line:
             raise UsageError(f"{where}: {id!r} is also on line {first}. Keep one.")
         name = printable(" ".join(" ".join(row[column] for column in name_columns).split()))
-        people.append(
-            RosterEntry(id, name or None, None if email_column is None else row[email_column])
-        )
-    if not people:
+        email = None if email_column is None else row[email_column]
+        role = "student" if role_column is None else _read_role(row[role_column], where)
+        people.append(RosterEntry(id, name or None, email, role))
+    if not any(person.role == "student" for person in people):
         raise UsageError(f"{path} lists no student below its header.")
     return people
 
 
+def _read_role(text: str, where: str) -> Role:
+    """The role that `text` names. An unknown one is refused, as any guess could open a door."""
+    for role, spellings in _ROLES.items():
+        if plain(text) in map(plain, spellings):
+            return role
+    raise UsageError(f"{where}: {text!r} is not a role. Write student, ta or instructor.")
+
+
 def with_new_link(account: Account, url: str) -> tuple[Account, str]:
     token = secrets.token_urlsafe(24)
-    area = "i" if account.id == INSTRUCTOR else "s"
+    area = "i" if is_staff(account.person) else "s"
     return replace(account, token_hash=hashed(token)), f"{url}/{area}/{token}"
 
 
@@ -70,7 +87,8 @@ def enrol(
     links_file: Path,
 ) -> dict[str, str]:
     """Make the accounts match the roster. Returns the new links, which are also in the file."""
-    people = {id_key(person.id): person for person in (*roster, RosterEntry(INSTRUCTOR))}
+    owner = RosterEntry(INSTRUCTOR, role="instructor")
+    people = {id_key(person.id): person for person in (*roster, owner)}
     if strangers := [id for id in revoke if id_key(id) not in people]:
         raise UsageError(f"--revoke {strangers[0]}: nobody on the roster has that id.")
     revoked = set(map(id_key, revoke))
@@ -78,12 +96,13 @@ def enrol(
     links, rows = {}, []
     for key, person in people.items():
         known = updated.get(key)
-        account = replace(known or Account(person.id, None, "", True), is_enrolled=True)
-        if known is None or key in revoked:
+        account = known or Account(person.id, None, "", True)
+        account = replace(account, name=person.name, role=person.role, is_enrolled=True)
+        # A link that was sent out for one role never comes to stand for another.
+        if known is None or key in revoked or known.role != person.role:
             account, links[account.id] = with_new_link(account, url)
-            role = account.person.role
-            rows.append((account.id, person.name, person.email, role, links[account.id]))
-        updated[key] = replace(account, name=person.name)
+            rows.append((account.id, person.name, person.email, person.role, links[account.id]))
+        updated[key] = account
     has_left = any(id_key(id) not in people for id, a in accounts.by_id.items() if a.is_enrolled)
     if rows or (has_left and links_file.exists()):
         # The file comes first, as a link cannot be had back from its hash.

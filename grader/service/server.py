@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
+from fastapi import FastAPI
 
 from grader.course.files import locked
 from grader.errors import UsageError
@@ -46,7 +47,7 @@ class Server:
         self._check(sources)
         self.data.mkdir(0o700, parents=True, exist_ok=True)
         in_use = f"Another `grade serve` is using {self.data}. Stop it, or name another --data."
-        with locked(self.data / "serve.lock", in_use), self._listen() as listener:
+        with locked(self.data / "serve.lock", in_use), listen(self.host, self.port) as listener:
             host = f"[{self.host}]" if ":" in self.host else self.host
             address = f"http://{host}:{listener.getsockname()[1]}"
             url = (self.url or address).rstrip("/")
@@ -58,7 +59,8 @@ class Server:
             term = Term(self.data, self.roster, self._own_paths(), self.max_mib)
             term.start(sources, accounts.people())
             service = Service(url, self.links, accounts, term, Queue(term), RenderPool(), term=term)
-            ready = f"Serving {', '.join(term)} to {plural(len(people), 'student')}"
+            students = plural(sum(person.role == "student" for person in people), "student")
+            ready = f"Serving {', '.join(term)} to {students}"
             try:
                 asyncio.run(self._serve(service, listener, lambda: say(f"{ready} at {address}")))
             finally:
@@ -68,15 +70,7 @@ class Server:
         self, service: Service, listener: socket.socket, on_ready: Callable[[], None]
     ) -> None:
         """Take uploads at once, while grading gets ready, as a restart may come in a rush."""
-        config = uvicorn.Config(
-            application(service),
-            access_log=False,  # paths hold tokens
-            log_level="warning",
-            ws="none",
-            lifespan="off",
-            timeout_graceful_shutdown=3,
-        )
-        server = uvicorn.Server(config)
+        server = web_server(application(service))
         serving = asyncio.create_task(server.serve([listener]))
         try:
             await asyncio.to_thread(self._start_grading, service.queue)
@@ -112,9 +106,22 @@ class Server:
     def _own_paths(self) -> list[Path]:
         return [path.resolve() for path in (self.data, self.roster, self.links)]
 
-    def _listen(self) -> socket.socket:
-        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-        try:
-            return socket.create_server((self.host, self.port), family=family, backlog=2048)
-        except OSError as error:
-            raise UsageError(f"Cannot listen: {error.strerror}. Try another --port.") from None
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise UsageError(f"Cannot listen: {error.strerror}. Try another --port.") from None
+
+
+def web_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        access_log=False,  # paths hold tokens
+        log_level="warning",
+        ws="none",
+        lifespan="off",
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)

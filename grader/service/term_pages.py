@@ -70,6 +70,7 @@ def add_assignment(context: Context, term: OwnTerm, folder: Annotated[str, Form(
 @router.post("/roster")
 def reload_roster(context: Context, term: OwnTerm) -> Response:
     service = context.service
+    assert service.links_file is not None
     with term.editing, service.replacing_link:
         before = set(_enrolled(context))
         links = enrol(

@@ -30,8 +30,8 @@ const marking = document.querySelector("form.marking");
 if (marking) {
   const card = document.getElementById(marking.dataset.card);
   if (card) scrollTo(0, card.offsetTop + Math.min(card.offsetHeight, 150) - marking.getBoundingClientRect().top + 40);
-  marking.elements.points.focus({ preventScroll: true });
-  marking.elements.points.select();
+  marking.elements.points?.focus({ preventScroll: true });
+  marking.elements.points?.select();
   addEventListener("keydown", (event) => {
     const rel = event.altKey && { ArrowUp: "prev", ArrowDown: "next" }[event.key];
     if (rel) marking.querySelector(`a[rel=${rel}]`)?.click();
@@ -72,9 +72,10 @@ async function keepClassUpToDate() {
   const page = document.hidden ? null : await fetchPage(`?since=${document.getElementById("live").dataset.version}`);
   update("faults", page);
   update("live", page);
+  update("requests", page);
   const rules = document.getElementById("rules");
-  const isEdited = ["stage", "counts", "max_attempts"].some((name) => rules[name].value !== rules[`was_${name}`].value);
-  if (!isEdited && !rules.contains(document.activeElement)) update("rules", page);
+  const isEdited = (name) => rules[name].value !== rules[`was_${name}`].value;
+  if (rules && !["stage", "counts", "max_attempts"].some(isEdited) && !rules.contains(document.activeElement)) update("rules", page);
   setTimeout(keepClassUpToDate, 2000);
 }
 if (document.getElementById("live")) setTimeout(keepClassUpToDate, 2000);
