@@ -140,7 +140,8 @@ def pages(folder: Path, name: str) -> dict[str, tuple[str, float]]:
         "class": (f"{staff}/{name}", 0.3),
         "history": (f"{staff}/{name}/history", 0.3),
         "one student, for the staff": (f"{staff}/{name}/students/s0000", 0.3),
-        "next answer to mark": (f"{staff}/{name}/mark/essay", 0.1),
+        "marking progress": (f"{staff}/{name}/marking", 0.3),
+        "next answer to mark": (f"{staff}/{name}/marking/essay/next", 0.1),
         "term": (f"{staff}/-/term", 0.3),
         "the term's export": (f"{staff}/-/term/export", 5),
     }

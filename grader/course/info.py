@@ -73,6 +73,7 @@ class Rules(Struct, frozen=True):
     stage: Literal["open", "closed", "published"] = "open"
     counts: Literal["last", "best"] = "last"
     max_attempts: int | None = None
+    in_groups: bool = False
 
 
 class Origin(Struct, frozen=True):

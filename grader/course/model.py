@@ -63,6 +63,8 @@ class Attempt:
     is_dropped: bool
     result: Result | None
     """The newest result."""
+    original: int | None = None
+    """The id of the attempt that this is a copy of, where another member of a group handed in."""
 
     @property
     def report(self) -> Report | None:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from grader.course.files import UNFINISHED, locked, write_atomically
 from grader.course.final import finalize
+from grader.course.groups import shared_marks
 from grader.course.info import AssignmentInfo, Rules
 from grader.course.lateness import local_time
 from grader.course.marks import WHOLE, Marks, misfit, read_value
@@ -232,4 +233,5 @@ class Results:
                     raise ValueError(problem)
             except ValueError as error:
                 raise UsageError(f"The mark was not saved: {error}") from None
+        changes = shared_marks(self, stored, changes)
         sync_marks(self.store, self.info, self.folder / MARKS_FILE, changes, author)

@@ -36,9 +36,11 @@ CREATE TABLE attempts (
     source TEXT,  -- from `grade run`: the file, folder or zip that was named
     is_waiting INTEGER NOT NULL DEFAULT 1,
     dropped TEXT,  -- when it was taken out of the class
+    original INTEGER REFERENCES attempts,  -- of a group member's copy of an upload
     CHECK ((upload IS NULL) != (submission IS NULL))
 );
 CREATE INDEX attempts_by_student ON attempts (student);
+CREATE INDEX attempts_by_original ON attempts (original) WHERE original IS NOT NULL;
 
 CREATE TABLE results (  -- every grading of an attempt. The newest applies
     id INTEGER PRIMARY KEY,

@@ -97,6 +97,16 @@ class Store:
                     *person,
                 )
 
+    def teammates(self, student: str) -> list[Person]:
+        """The other enrolled students in a student's group."""
+        rows = self._db.rows(
+            "SELECT id, name, role, group_name FROM people WHERE id != ?1 AND is_enrolled"
+            " AND role = 'student'"
+            " AND group_name = (SELECT group_name FROM people WHERE id = ?1) COLLATE NOCASE",
+            student,
+        )
+        return [Person(*row) for row in rows]
+
     def students(self) -> list[str]:
         """The ids of those who have a graded attempt that is not blank, in order."""
         rows = self._db.rows(
@@ -121,6 +131,27 @@ class Store:
             return self._add_attempt(
                 student, receipt, fingerprint=digest.hex(), filename=filename, upload=digest
             )
+
+    def add_copy(self, upload: Attempt, student: str) -> None:
+        """Make a new upload another student's attempt too. It gets the upload's results."""
+        self._add_attempt(
+            student,
+            upload.receipt,
+            fingerprint=upload.fingerprint,
+            filename=upload.filename,
+            upload=bytes.fromhex(upload.fingerprint),
+            original=upload.id,
+        )
+
+    def copies(self, attempt: Attempt) -> list[Attempt]:
+        """Every member's attempt of the same upload, this one too, the original first."""
+        return self._attempts("attempts.id = ?1 OR original = ?1", attempt.original or attempt.id)
+
+    def has_copies(self) -> bool:
+        return bool(self._db.rows("SELECT 1 FROM attempts WHERE original IS NOT NULL LIMIT 1"))
+
+    def original(self, attempt: Attempt) -> Attempt:
+        return self.copies(attempt)[0] if attempt.original else attempt
 
     def add_submission(
         self, submission: Submission, receipt: Receipt, source: str | None = None
@@ -172,7 +203,7 @@ class Store:
     def _attempts(self, condition: str, *values: object) -> list[Attempt]:
         rows = self._db.rows(
             "SELECT attempts.id, assignment.name, student, number, people.name, submitted, late,"
-            f" attempts.fingerprint, filename, source, is_waiting, dropped,"
+            f" attempts.fingerprint, filename, source, is_waiting, dropped, original,"
             f" {_RESULT}"
             f" FROM {_WITH_NEWEST_RESULT} JOIN people ON people.id = student CROSS JOIN assignment"
             f" WHERE {condition} ORDER BY attempts.id",
@@ -228,6 +259,10 @@ class Store:
                 report=msgspec.json.encode(report),
             )
             self._db.rows("UPDATE attempts SET is_waiting = 0 WHERE id = ?", attempt.id)
+            for copy in self._attempts("original = ?", attempt.id):
+                public = report.public and replace(report.public, student=copy.student)
+                theirs = replace(report, student=copy.student, public=public)
+                self.add_result(copy, theirs, fingerprint, contents)
 
     def results(self, attempt: Attempt) -> list[Result]:
         """Every grading of an attempt, the oldest first."""
@@ -363,7 +398,7 @@ def _with_files(work: Submission, convert: Callable[[bytes], bytes]) -> Submissi
 
 def _attempt(*row: Any) -> Attempt:
     id, assignment, student, number, name, submitted, late, *rest = row
-    fingerprint, filename, source, is_waiting, dropped, *result = rest
+    fingerprint, filename, source, is_waiting, dropped, original, *result = rest
     return Attempt(
         id=id,
         assignment=assignment,
@@ -379,6 +414,7 @@ def _attempt(*row: Any) -> Attempt:
         source=source,
         is_waiting=bool(is_waiting),
         is_dropped=dropped is not None,
+        original=original,
         result=None if result[0] is None else _result(*result),
     )
 

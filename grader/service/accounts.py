@@ -24,7 +24,8 @@ CREATE TABLE accounts (
     name TEXT,
     token_hash TEXT NOT NULL UNIQUE,
     is_enrolled INTEGER NOT NULL,
-    role TEXT NOT NULL
+    role TEXT NOT NULL,
+    group_name TEXT
 )
 """
 
@@ -35,10 +36,11 @@ class Account(Struct, frozen=True):
     token_hash: str
     is_enrolled: bool
     role: Role = "student"
+    group: str | None = None
 
     @property
     def person(self) -> Person:
-        return Person(self.id, self.name, self.role, is_enrolled=bool(self.is_enrolled))
+        return Person(self.id, self.name, self.role, self.group, bool(self.is_enrolled))
 
 
 def hashed(token: str) -> str:
@@ -56,7 +58,7 @@ class Accounts:
     def save(self, accounts: Iterable[Account]) -> None:
         with self._db.transaction():
             for row in map(msgspec.structs.astuple, accounts):
-                self._db.rows("REPLACE INTO accounts VALUES (?, ?, ?, ?, ?)", *row)
+                self._db.rows("REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?)", *row)
         self._read()
 
     def holder_of(self, token: str) -> Account | None:

@@ -18,6 +18,7 @@ LABELS = {
     "extension": "Extension",
     "stage": "Stage",
     "counts": "Which attempt counts",
+    "in_groups": "In groups",
     "max_attempts": "Attempts allowed",
 }
 

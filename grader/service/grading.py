@@ -27,7 +27,9 @@ class Queue:
     def put(self, *attempts: Attempt) -> None:
         with self.changed:
             for attempt in attempts:
-                self._waiting[_key(attempt)] = attempt
+                # A group's upload is graded once, so that all members get the same cases.
+                original = self.assignments[attempt.assignment].store.original(attempt)
+                self._waiting[_key(attempt)] = original
                 self._graded.setdefault(_key(attempt), Future())
             self.announce()
 
@@ -75,4 +77,4 @@ class Queue:
 
 
 def _key(attempt: Attempt) -> tuple[str, int]:
-    return attempt.assignment, attempt.id
+    return attempt.assignment, attempt.original or attempt.id

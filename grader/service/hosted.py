@@ -12,6 +12,7 @@ from pathlib import Path
 from grader.assignment.deadline import Deadline
 from grader.assignment.load import Assignment, load_assignment
 from grader.course.fingerprint import assignment_files, setup_fingerprint
+from grader.course.groups import teammates
 from grader.course.info import AssignmentInfo, Rules
 from grader.course.lateness import Receipt, lateness_of
 from grader.course.marks import WHOLE, Marks
@@ -209,17 +210,36 @@ class HostedAssignment:
                 return Refused(429, f"That is too many uploads in a short time. Wait {wait}.")
         return None
 
+    def hand_in(self, student: str, received: datetime, filename: str, data: bytes) -> Attempt:
+        """Keep an upload, also for each other member of the group for whom it is still open."""
+        others = [one for one in self.teammates(student) if self.stage(one.id) == "open"]
+        with self.store.transaction():
+            attempt = self.store.add_upload(student, received, filename, data)
+            for other in others:
+                self.store.add_copy(attempt, other.id)
+        return attempt
+
+    def teammates(self, student: str) -> list[Person]:
+        return teammates(self.results, student)
+
     def report(self, attempt: Attempt) -> Report | None:
         """The whole report, with marks and lateness. None until the attempt is graded."""
         self.marks_problem()
         return self.results.finalize(attempt) if attempt.result else None
 
     def choose(self, student: str, attempt: Attempt | None, *, author: str) -> None:
-        """Make `attempt` count until the student hands in newer work. None goes by the rules."""
-        what = f"Attempt {attempt.number} was chosen" if attempt else "The rules decide again"
+        """Make `attempt` count, for all who share it, until newer work comes.
+
+        None goes by the rules again.
+        """
         with self.store.transaction():
-            self.store.decisions.choose(student, attempt.id if attempt else None)
-            self.store.decisions.add_event(author, student, what)
+            shared = attempt or self.results.chosen(self.attempts(student))
+            copies = {copy.student: copy for copy in self.store.copies(shared)} if shared else {}
+            for id in copies or [student]:
+                own = copies[id] if attempt else None
+                what = f"Attempt {own.number} was chosen" if own else "The rules decide again"
+                self.store.decisions.choose(id, own.id if own else None)
+                self.store.decisions.add_event(author, id, what)
 
     def counting(self, attempts: Sequence[Attempt]) -> Attempt | None:
         """The one of a student's attempts that counts."""

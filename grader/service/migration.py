@@ -40,6 +40,7 @@ def migrate(old: Database, results: Path) -> None:
 def _add_roles(old: Database) -> list[Person]:
     """Give each account the role that it had in version 1, where all but one were students."""
     old.rows("ALTER TABLE accounts ADD COLUMN role TEXT NOT NULL DEFAULT 'student'")
+    old.rows("ALTER TABLE accounts ADD COLUMN group_name TEXT")
     old.rows("UPDATE accounts SET role = 'instructor' WHERE id = 'instructor'")
     rows = old.rows("SELECT id, name, role, is_enrolled FROM accounts")
     return [Person(id, name, role, is_enrolled=bool(on)) for id, name, role, on in rows]

@@ -21,6 +21,7 @@ from grader.submissions.names import printable
 _EMAILS = ("email", "email address")
 _IDS = ("id", "student id", "id number", "user id", "username", "login", "student", *_EMAILS)
 _LINK_COLUMNS = ("student", "name", "email", "role", "link")
+_NO_GROUP = ("", "none", "n/a", "na", "no group", "unassigned", "tbd")
 _ROLES: dict[Role, tuple[str, ...]] = {
     "student": ("", "student", "learner"),
     "ta": ("ta", "teaching assistant", "non-editing teacher", "grader"),
@@ -33,6 +34,7 @@ class RosterEntry(NamedTuple):
     name: str | None = None
     email: str | None = None
     role: Role = "student"
+    group: str | None = None
 
 
 def read_roster(path: Path) -> list[RosterEntry]:
@@ -40,6 +42,7 @@ def read_roster(path: Path) -> list[RosterEntry]:
     id_column, email_column = table.find(*_IDS), table.find(*_EMAILS)
     assert id_column is not None
     role_column = table.find("role", "roles")
+    group_column = table.find("group", "group name", "team")
     whole = [table.find("name", "full name", "student name", "student")]
     parts = [table.find("first name", "given name"), table.find("last name", "surname")]
     usable = [[c for c in columns if c not in (None, id_column)] for columns in (whole, parts)]
@@ -59,7 +62,8 @@ def read_roster(path: Path) -> list[RosterEntry]:
         name = printable(" ".join(" ".join(row[column] for column in name_columns).split()))
         email = None if email_column is None else row[email_column]
         role = "student" if role_column is None else _read_role(row[role_column], where)
-        people.append(RosterEntry(id, name or None, email, role))
+        group = None if group_column is None else _read_group(row[group_column])
+        people.append(RosterEntry(id, name or None, email, role, group))
     if not any(person.role == "student" for person in people):
         raise UsageError(f"{path} lists no student below its header.")
     return people
@@ -71,6 +75,12 @@ def _read_role(text: str, where: str) -> Role:
         if plain(text) in map(plain, spellings):
             return role
     raise UsageError(f"{where}: {text!r} is not a role. Write student, ta or instructor.")
+
+
+def _read_group(text: str) -> str | None:
+    """A group's name. Students who only share a way of saying "none" must not share their work."""
+    name = " ".join(text.split())
+    return None if name.casefold().strip("-–—?#") in _NO_GROUP else name
 
 
 def with_new_link(account: Account, url: str) -> tuple[Account, str]:
@@ -97,7 +107,9 @@ def enrol(
     for key, person in people.items():
         known = updated.get(key)
         account = known or Account(person.id, None, "", True)
-        account = replace(account, name=person.name, role=person.role, is_enrolled=True)
+        account = replace(
+            account, name=person.name, role=person.role, group=person.group, is_enrolled=True
+        )
         # A link that was sent out for one role never comes to stand for another.
         if known is None or key in revoked or known.role != person.role:
             account, links[account.id] = with_new_link(account, url)

@@ -143,7 +143,7 @@ def _keep(context: RequestContext, received: datetime, filename: str, data: byte
     with service.queue.changed:  # so that two uploads cannot both be the last one allowed
         if refusal := hosted.refusal(student):
             raise refusal
-        attempt = hosted.store.add_upload(student, received, filename, data)
+        attempt = hosted.hand_in(student, received, filename, data)
         service.queue.put(attempt)
     return attempt
 

@@ -23,6 +23,21 @@ START = datetime(2026, 3, 1, 12, tzinfo=UTC)
 END = START + timedelta(days=100)
 
 
+def report_of(assignment, score, most):
+    return Report(
+        format=1,
+        assignment=assignment,
+        student="ada",
+        seed=0,
+        status="graded",
+        score=score,
+        max_score=most,
+        sandbox="none",
+        notes=[],
+        exercises=[ExerciseResult(id="q", score=score, max_score=most, checks=[])],
+    )
+
+
 class Course:
     """Real stores, with an assignment due each week."""
 
@@ -49,20 +64,8 @@ class Course:
             results.store.save_people([ADA])
             for score, days in attempts:
                 attempt = results.store.add_upload("ada", due + timedelta(days), "a.ipynb", b"")
-                report = Report(
-                    format=1,
-                    assignment=name,
-                    student="ada",
-                    seed=0,
-                    status="graded",
-                    score=score,
-                    max_score=most,
-                    sandbox="none",
-                    notes=[],
-                    exercises=[ExerciseResult(id="q", score=score or 0, max_score=most, checks=[])],
-                )
                 if score is not None:
-                    results.store.add_result(attempt, report, "")
+                    results.store.add_result(attempt, report_of(name, score, most), "")
         return results
 
     def total(self, now=END, **policy):
@@ -229,3 +232,61 @@ def test_the_roster_is_reloaded(served):
         "ada": "'=Ada",
         "cleo": "<b>Cleo",
     }
+
+
+def test_group_work(served):
+    def regroup(**groups):
+        rows = [f"{id},{group}" for id, group in groups.items()]
+        write(served.root, {"roster.csv": "\n".join(["id,Group", *rows])})
+        assert served.post("/-/term/roster").status == 200
+        served.read_links()
+
+    def scores():
+        return {id: row["soon_score"] for id, row in exported(served).items()}
+
+    regroup(dan="Team A", eve=" team  a", fay="Team A", gus="N/A", hal="N/A")
+    served.rules("soon", in_groups="True", max_attempts=1)
+    assert "counts for all" in served.get("eve").text
+    assert "you hand in alone" in served.get("gus").text
+    own, copy = served.hand_in("dan", "soon", RIGHT), served.report("eve", "soon", 1)
+    assert (copy["student"], copy["seed"], copy["score"]) == ("eve", own["seed"], 5)
+    assert "by <bdi>dan" in served.get("eve").text
+    assert served.upload("eve", "soon", RIGHT).status == 403
+
+    regroup(dan="A", eve="A", fay="B", gus="B", hal="")
+    served.post("/soon/mark/why/eve", points="2")
+    assert scores() == {"dan": "10", "eve": "10", "fay": "10", "gus": "", "hal": ""}
+    served.post("/soon/students/fay", points="4")
+    served.post("/soon/mark/why/dan", points="1")
+    assert scores() == {"dan": "9", "eve": "9", "fay": "4", "gus": "", "hal": ""}
+
+    served.post("/soon/students/dan", extension="2 days")
+    assert ["with your extension" in served.get(id).text for id in ("eve", "fay")] == [True, False]
+
+
+def test_a_group_shares_one_grading_and_one_choice(served, tmp_path):
+    from grader.service.grading import Queue
+    from grader.service.hosted import HostedAssignment
+    from grader.service.source import find_source
+
+    people = [Person(id, group="A") for id in ("ada", "ben")]
+    source = find_source(str(served.root / "soon"), tmp_path)
+    hosted = HostedAssignment(source, people, tmp_path / "soon", [], 1)
+    hosted.hand_in("ben", START, "alone.ipynb", b"0")
+    hosted.set_rules(Rules(in_groups=True))
+    for student in ("ada", "ben"):
+        hosted.hand_in(student, START, f"{student}.ipynb", student.encode())
+    queue, graded = Queue({"soon": hosted}), []  # as after a restart
+    while attempt := queue.take():
+        graded.append(hosted.store.upload(attempt))
+        queue.finish(attempt, report_of("soon", 1, 8), hosted.info.fingerprint, "answers")
+        queue.release(attempt)
+    assert (graded, hosted.store.waiting()) == ([b"0", b"ada", b"ben"], [])
+
+    def counting():
+        return [hosted.results.attempt(id).filename for id in ("ada", "ben")]
+
+    hosted.choose("ben", hosted.attempts("ben")[1], author="ben")
+    assert counting() == ["ada.ipynb"] * 2
+    hosted.choose("ada", None, author="ben")
+    assert counting() == ["ben.ipynb"] * 2

@@ -75,7 +75,7 @@ async function keepClassUpToDate() {
   update("requests", page);
   const rules = document.getElementById("rules");
   const isEdited = (name) => rules[name].value !== rules[`was_${name}`].value;
-  if (rules && !["stage", "counts", "max_attempts"].some(isEdited) && !rules.contains(document.activeElement)) update("rules", page);
+  if (rules && !["stage", "counts", "max_attempts", "in_groups"].some(isEdited) && !rules.contains(document.activeElement)) update("rules", page);
   setTimeout(keepClassUpToDate, 2000);
 }
 if (document.getElementById("live")) setTimeout(keepClassUpToDate, 2000);
