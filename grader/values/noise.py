@@ -27,6 +27,8 @@ from grader.values.tolerance import (
 )
 
 _LEAST_NUDGES, _MOST_NUDGES = 3, 16
+_MANY_ENTRIES = 10_000
+"""A result with this many small entries shows its level of noise in the least number of nudges."""
 _SMALL = 1e-5
 Values = Mapping[str, Any]
 Rerun = Callable[[list[Values]], Mapping[int, object]]
@@ -63,6 +65,8 @@ class _Measurement:
         self._sizes = [finite_sizes(array) for array in arrays]
         self._small = list(map(self._small_entries, arrays, self._sizes))
         self._moves: list[list[NDArray[Any]]] = []
+        self._steady = [sizes > 0 for sizes in self._sizes]
+        """The entries that are far larger than any move of theirs."""
         self._is_single = any(map(is_single, arrays))
         self._precision = SINGLE if self._is_single else DOUBLE
         self.is_suspect = any(small.any() for small in self._small)
@@ -90,12 +94,16 @@ class _Measurement:
         with suppress(Mismatch), np.errstate(all="ignore"):
             pairs = _paired_arrays(result, self.result)
             self._moves.append([deviations(found, wanted) for found, wanted in pairs])
+            for k, move in enumerate(self._moves[-1]):
+                self._steady[k] &= self._sizes[k] > margin(self._is_single) * move
 
     def has_noise(self) -> bool:
         return self._has_tiny_entry(steady=False)
 
     def is_undecided(self) -> bool:
         """Whether a tiny entry, or a whole array of zeros, has yet to move."""
+        if sum(small.sum() for small in self._small) >= _MANY_ENTRIES:
+            return False
         return self._has_tiny_entry(steady=True) or any(
             small.any() and not sizes.any() and not self._largest_move(k).any()
             for k, (sizes, small) in enumerate(zip(self._sizes, self._small, strict=True))
@@ -103,7 +111,7 @@ class _Measurement:
 
     def steady_sizes(self) -> list[float]:
         """The size of each array's largest entry that is not noise."""
-        return [float(s[self._is_steady(k)].max(initial=0)) for k, s in enumerate(self._sizes)]
+        return [float(s[self._steady[k]].max(initial=0)) for k, s in enumerate(self._sizes)]
 
     def noise(self, typical: Sequence[float]) -> list[Noise] | None:
         """The noise of each array, given their `typical` sizes. None if no nudge gave a result."""
@@ -132,12 +140,9 @@ class _Measurement:
 
     def _has_tiny_entry(self, steady: bool) -> bool:
         return any(
-            (small & (sizes > 0) & (self._is_steady(k) == steady)).any()
+            (small & (sizes > 0) & (self._steady[k] == steady)).any()
             for k, (sizes, small) in enumerate(zip(self._sizes, self._small, strict=True))
         )
-
-    def _is_steady(self, k: int) -> Mask:
-        return np.asarray(self._sizes[k] > margin(self._is_single) * self._largest_move(k))
 
     def _largest_move(self, k: int, limit: float = np.inf) -> NDArray[Any]:
         moves = [np.where(move[k] <= limit, move[k], 0) for move in self._moves]
