@@ -1,5 +1,6 @@
 """Every corpus gets the same reports with the shortcuts on and off."""
 
+import os
 from collections import defaultdict
 
 import pytest
@@ -7,6 +8,9 @@ import pytest
 from tests.course.answers import ASSIGNMENTS, IMPORTS, assignment, corpus
 from tests.grading.test_notebooks import ROWS
 from tests.harness import ROOT, SMALL, grade, notebook, reports, write
+
+# The plain path takes seconds for each notebook of the bundled course.
+SAMPLE = slice(None) if os.environ.get("BOTH_WAYS") == "all" else slice(None, None, 4)
 
 
 def assert_same_both_ways(hw, submissions, folder):
@@ -26,18 +30,20 @@ def assert_same_both_ways(hw, submissions, folder):
 def test_the_courses_corpus_with_follow_through(name, tmp_path):
     cells = defaultdict(lambda: [IMPORTS])
     for exercise in assignment(name).names:
-        for k, (_, source) in enumerate(sorted(corpus()[exercise].items())):
+        for k, (_, source) in enumerate(sorted(corpus()[exercise].items())[SAMPLE]):
             cells[f"class/{k}.ipynb"].append(source)
     write(tmp_path, {file: notebook(*sources) for file, sources in cells.items()})
     assert_same_both_ways(name, tmp_path / "class", tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("hw", "submissions"),
-    [("projections", "examples/class"), (ROOT / "examples/housing", "examples/housing/class")],
-)
-def test_the_examples(hw, submissions, tmp_path):
-    assert_same_both_ways(hw, ROOT / submissions, tmp_path)
+def test_the_example_class(tmp_path):
+    files = sorted((ROOT / "examples/class").iterdir())[SAMPLE]
+    write(tmp_path / "class", {file.name: file.read_text("utf-8") for file in files})
+    assert_same_both_ways("projections", tmp_path / "class", tmp_path)
+
+
+def test_the_housing_example(tmp_path):
+    assert_same_both_ways(ROOT / "examples/housing", ROOT / "examples/housing/class", tmp_path)
 
 
 def test_answers_that_go_wrong_in_every_way(tmp_path):
