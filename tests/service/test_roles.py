@@ -104,6 +104,8 @@ def test_each_role_in_a_browser(served):
         ("", {"student": "ada"}),
         ("/hw/rules", {"stage": "open"}),
         ("/hw/regrade", {}),
+        ("/-/term/policy", {"drop_lowest": "1", "was_drop_lowest": "0"}),
+        ("/-/term/roster", {}),
         ("/hw/export", {"partial": "on"}),
         ("/hw/students/007", {"extension": "2 days", "comment": "Take your time."}),
         ("/hw/students/007", {"points": "10"}),
@@ -118,10 +120,10 @@ def test_what_an_assistant_may_not_do(served, path, fields):
     assert (store.mark_history(), store.decisions.events(), store.rules()) == before
 
 
-def test_an_assistant_does_not_see_a_replaced_link(served):
+def test_an_assistant_sees_no_link_and_no_export(served):
     assert served.post("", student="cy").status == 303
     assert "/s/" in served.get("instructor", "?link=cy").text
-    assert served.get("tom", "?link=cy").status == 403
+    assert [served.get("tom", path).status for path in ("?link=cy", "/-/term/export")] == [403] * 2
 
 
 def test_a_student_who_joins_the_staff_keeps_their_work_and_gets_a_new_link(served):
@@ -182,6 +184,7 @@ def test_a_results_folder_is_marked_without_a_roster(tmp_path):
         return asyncio.run(client.request("POST" if form else "GET", link + path, data=form))
 
     assert "Export grades" in visit("").text
+    assert "2 of 3 marked" in visit("/hw/marking/why/next").text
     assert visit("/hw/mark/why/ada", points="0.5").status_code == 200
     assert "Ivy" in visit("/hw/students/ada").text
     assert visit("/hw/students/ada/1/file").json()["cells"]
