@@ -9,6 +9,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from grader.course.files import write_atomically
 from grader.course.info import AssignmentInfo
@@ -22,6 +24,17 @@ from grader.report.wording import plural
 from grader.submissions.names import printable, some
 
 _NAMED = 8
+
+
+class _Sync(NamedTuple):
+    """The file as a sync left it, and all else that decides how it is read."""
+
+    file: MarksFile
+    state: object
+
+
+# Reading a large class's file again would take most of the time of saving one mark.
+_LAST_SYNC = WeakKeyDictionary[Store, _Sync]()
 
 
 def sync_marks(
@@ -38,19 +51,20 @@ def sync_marks(
     """
     changes = changes or {}
     with store.transaction():
-        is_missing = not path.exists()
-        blank = None
-        if is_missing:
-            people = store.people()
-            blank = blank_marks(info.written, {id: people[id].name for id in store.students()})
-        stored = {change.key: change.value for change in store.mark_history()}
+        is_missing, students = not path.exists(), _known_students(store)
         # The service lists the marks that no longer fit, and a marker may be mending them.
         keeps_misfits = bool(changes or store.rules())
-        removed = [key.question for key in stored] if keeps_misfits else []
-        file = MarksFile(path, _known_students(store), [*info.questions, *removed], blank)
-        to_write = _read_edits(
-            store, info, file, is_missing=is_missing, keeps_misfits=keeps_misfits
-        )
+        last, state = _LAST_SYNC.pop(store, None), (info, students, store.marks_revision())
+        to_write: dict[MarkKey, MarkValue] = {}
+        if keeps_misfits and last and last.state == state and _holds(path, last.file):
+            file = last.file
+        else:
+            file = _read_file(
+                store, info, path, students, is_missing=is_missing, keeps_misfits=keeps_misfits
+            )
+            to_write = _read_edits(
+                store, info, file, is_missing=is_missing, keeps_misfits=keeps_misfits
+            )
         stored = {change.key: change.value for change in store.mark_history()} if changes else {}
         for key, value in changes.items():
             if value != stored.get(key):
@@ -61,6 +75,31 @@ def sync_marks(
             file.put(key, value, revision)
         if to_write or is_missing:
             write_atomically(path, file.table.to_bytes(), sync=bool(to_write))
+        _LAST_SYNC[store] = _Sync(file, (info, students, revision))
+
+
+def _holds(path: Path, file: MarksFile) -> bool:
+    try:
+        return path.read_bytes() == file.table.to_bytes()
+    except OSError:
+        return False
+
+
+def _read_file(
+    store: Store,
+    info: AssignmentInfo,
+    path: Path,
+    students: list[str],
+    *,
+    is_missing: bool,
+    keeps_misfits: bool,
+) -> MarksFile:
+    blank = None
+    if is_missing:
+        people = store.people()
+        blank = blank_marks(info.written, {id: people[id].name for id in store.students()})
+    removed = {change.key.question: None for change in store.mark_history() if keeps_misfits}
+    return MarksFile(path, students, [*info.questions, *removed], blank)
 
 
 def _known_students(store: Store) -> list[str]:
