@@ -41,7 +41,7 @@ class CellOutline(NamedTuple):
     digest: bytes
     """Of all that the cell shows. Empty for an empty cell."""
     level: int
-    """Of the heading that the cell starts with, or 0."""
+    """Of the heading that the cell starts with, after any rule, or 0."""
 
 
 class Place(NamedTuple):
@@ -88,7 +88,7 @@ def _reported(
 ) -> Place:
     """The place of an nbgrader or Otter question, whose report gives one cell of the answer."""
     path = answer.notebook
-    if not answer.cell or answer.cell > len(cells):
+    if not answer.cell or answer.cell > len(cells) or _is_task(cells[answer.cell - 1]):
         return Place(path, outlines, None, None, (), answer.blank)
     # The tests of the same question may lie within its answer, and lost tests lie anywhere.
     cell, own = answer.cell - 1, answer.id.removesuffix(MANUAL_SUFFIX)
@@ -134,6 +134,12 @@ def _section(place: Place, given: Collection[bytes]) -> range | None:
     return range(start, stop)
 
 
+def _is_task(cell: Cell) -> bool:
+    """Whether a cell is an nbgrader task, which may ask about any part of the notebook."""
+    role = cell.metadata.get("nbgrader")
+    return isinstance(role, dict) and bool(role.get("task"))
+
+
 def _read(path: str | None, files: Mapping[str, bytes]) -> list[Cell]:
     if path is None or path not in files:
         return []
@@ -162,7 +168,7 @@ def _outline(cell: Cell, files: bytes) -> CellOutline:
     if not (source or outputs):
         return CellOutline(b"", 0)
     linked = files if _FILE_LINK.search(source) else b""
-    heading = _HEADING.match(source.lstrip()) if cell.kind == "markdown" else None
+    heading = _HEADING.match(source.lstrip("-*_ \n")) if cell.kind == "markdown" else None
     digest = _digest([cell.kind, source, outputs, cell.attachments, linked])
     return CellOutline(digest, len(heading[1]) if heading else 0)
 

@@ -99,6 +99,22 @@ def test_an_otter_answer_has_all_its_parts(desk):
     assert groups(desk) == [["ada", "ben"], ["cy"]]
 
 
+@pytest.mark.parametrize(("is_task", "count"), [(False, 1), (True, 2)])
+def test_an_nbgrader_task_is_about_the_whole_notebook(desk, is_task, count):
+    for student in ("ada", "ben"):
+        texts = [student, "---\n## Part A", "Same", "---\n## Part B", student]
+        work = notebook(*map(Markdown, texts))
+        work["cells"][2]["metadata"] = {"nbgrader": {"task": is_task}}
+        hand_in(desk.results, student, work, [WrittenAnswer(id="why", cell=3)])
+    assert len(groups(desk)) == count
+
+
+def test_unreadable_work_is_marked_alone(desk):
+    for student in ("ada", "ben"):
+        hand_in(desk.results, student, {"no": "notebook"})
+    assert groups(desk) == [["ada"], ["ben"]]
+
+
 def test_changing_an_item_changes_everyone_who_has_it(desk):
     sheet = sheet_of(desk, ada="A", ben="B", cy="C", dee="D")
     ada, ben, cy, dee = sheet.answers
