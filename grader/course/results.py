@@ -222,8 +222,13 @@ class Results:
         marks = {MarkKey(student, question, field): typed for field, typed in fields.items()}
         self.set_marks(marks, author=author)
 
-    def set_marks(self, marks: Mapping[MarkKey, MarkValue], *, author: str) -> None:
-        """Give the marks of several students as `set_mark` does: all of them, or none."""
+    def set_marks(
+        self, marks: Mapping[MarkKey, MarkValue], *, author: str, shares: bool = True
+    ) -> None:
+        """Give the marks of several students as `set_mark` does: all of them, or none.
+
+        Without `shares`, no mark goes on to the other members of a student's group.
+        """
         changes, stored = {}, self._stored_marks()
         for key, typed in marks.items():
             given = stored.given(key.student, key.question).get(key.field)
@@ -233,5 +238,6 @@ class Results:
                     raise ValueError(problem)
             except ValueError as error:
                 raise UsageError(f"The mark was not saved: {error}") from None
-        changes = shared_marks(self, stored, changes)
+        if shares:
+            changes = shared_marks(self, stored, changes)
         sync_marks(self.store, self.info, self.folder / MARKS_FILE, changes, author)

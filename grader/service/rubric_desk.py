@@ -232,4 +232,5 @@ class Sheet:
             self._store.rubrics.tick(self.question, student, items, one.adjustment, points)
             marks[MarkKey(student, self.question, "points")] = points
             marks[MarkKey(student, self.question, "comment")] = rubric.comment(one)
-        self._results.set_marks(marks, author=author)
+        # A group's members have identical answers, so they are here unless one was marked alone.
+        self._results.set_marks(marks, author=author, shares=False)

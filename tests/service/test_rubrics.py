@@ -159,6 +159,20 @@ def test_markers_are_never_sent_to_the_same_answer(desk, monkeypatch):
     assert desk.claim_next(sheet, "instructor").student == "ada"
 
 
+def test_a_member_of_a_group_can_be_marked_alone(desk):
+    store = desk.results.store
+    store.save_people([Person("ben")])
+    hand_in(desk.results, "ada", answering("Ours"))
+    upload = desk.results.attempt("ada")
+    store.add_copy(upload, "ben")
+    store.add_result(upload, upload.report, "")
+    sheet = sheet_of(desk)
+    assert groups(desk) == [["ada", "ben"]]
+    sheet.save(sheet.answers, Assessment(adjustment=2), "tim")
+    sheet_of(desk).save(sheet.answers[1:], Assessment(adjustment=1), "tim")
+    assert [mark_of(desk, student)[0] for student in ("ada", "ben")] == [2, 1]
+
+
 def test_a_new_attempt_waits_again(desk):
     sheet = sheet_of(desk, ada="Same", ben="Same")
     sheet.save(sheet.answers, Assessment(adjustment=1), "tim")
