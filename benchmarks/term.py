@@ -107,16 +107,17 @@ def served(folder: Path, names: list[str]) -> Iterator[psutil.Process]:
             process.kill()
 
 
+def cpu_seconds(server: psutil.Process) -> float:
+    """The processor time of the server and its workers, which other load does not stretch."""
+    return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children()))
+
+
 def rest(server: psutil.Process) -> None:
     """Wait until the service has made its handouts and drawn its cases, or for a minute."""
-
-    def used() -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children()))
-
     for _ in range(60):
-        before = used()
+        before = cpu_seconds(server)
         time.sleep(1)
-        if used() - before < 0.02:
+        if cpu_seconds(server) - before < 0.02:
             return
 
 
@@ -147,9 +148,9 @@ def pages(folder: Path, name: str) -> dict[str, tuple[str, float]]:
     }
 
 
-def show(what: str, seconds: list[float], target: float) -> bool:
+def show(what: str, seconds: list[float], cpu: float, target: float) -> bool:
     median = statistics.median(seconds)
-    figures = f"{1000 * median:7.0f} {1000 * max(seconds):7.0f} {1000 * target:7.0f}"
+    figures = " ".join(f"{1000 * time:7.0f}" for time in (median, max(seconds), cpu, target))
     print(f"{what:28}{figures}{'' if median <= target else '  missed'}", flush=True)
     return median <= target
 
@@ -163,13 +164,15 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         names = fill(folder, options.students, options.assignments, options.attempts)
-        print(f"{'milliseconds':28} median   worst  target")
+        print(f"{'milliseconds':28} median   worst     CPU  target")
         start = time.perf_counter()
         with served(folder, names) as server:
-            met = [show("start-up", [time.perf_counter() - start], 5)]
+            met = [show("start-up", [time.perf_counter() - start], cpu_seconds(server), 5)]
             rest(server)
             for what, (url, target) in pages(folder, names[-1]).items():
-                met.append(show(what, [seconds_for(url) for _ in range(RUNS)], target))
+                before = cpu_seconds(server)
+                seconds = [seconds_for(url) for _ in range(RUNS)]
+                met.append(show(what, seconds, (cpu_seconds(server) - before) / RUNS, target))
     print("All targets are met." if all(met) else "Not all targets are met.")
     return 0 if all(met) else 1
 
