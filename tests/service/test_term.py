@@ -290,3 +290,14 @@ def test_a_group_shares_one_grading_and_one_choice(served, tmp_path):
     assert counting() == ["ada.ipynb"] * 2
     hosted.choose("ada", None, author="ben")
     assert counting() == ["ben.ipynb"] * 2
+
+
+def test_a_teaching_assistant_cannot_use_the_term(served):
+    write(served.root, {"roster.csv": "id,role\nada,\ntom,ta"})
+    assert served.post("/-/term/roster").status == 200
+    served.read_links()
+    term = served.paths["tom"] + "/-/term"
+    answers = [served.request("GET", term + page) for page in ("", "/export")]
+    answers += [served.request("POST", f"{term}/{f}") for f in ("policy", "assignments", "roster")]
+    assert [answer.status for answer in answers] == [403] * 5
+    assert list(exported(served)) == ["ada"]
