@@ -1,9 +1,7 @@
 """`grade mark`: the marking pages for a results folder of `grade run`, on this machine alone."""
 
 import asyncio
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,12 +30,9 @@ class GradedFolder(HostedAssignment):
     """A results folder in place of a hosted assignment. It takes no work, and grades none."""
 
     def __init__(self, results: Results) -> None:
-        self.results, self.store, self.name = results, results.store, results.info.name
+        self._hold(results)
+        self.name = results.info.name
         self.rules = Rules(stage="closed")  # never stored, as the folder stays `grade run`'s
-        self.assignment = self.problem = None
-        self.handout = Future()
-        self.editing, self._marks_lock = threading.Lock(), threading.Lock()
-        self._marks_read = self._marks_problem = None
 
     def stage(self, student: str) -> str:
         return self.rules.stage

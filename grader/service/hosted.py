@@ -43,22 +43,12 @@ class HostedAssignment:
         max_mib: int,
     ) -> None:
         self.name, self.origin = source.name, source.origin
-        self.assignment: Assignment | None = None
-        self.problem: str | None = None
-        """What is wrong with the assignment's files. Uploads are kept meanwhile, and wait."""
-        self.handout: Future[bytes] = Future()
-        self.editing = threading.Lock()
-        """Held from comparing a form with what is saved until the form is saved."""
         self._private, self._max_mib = private, max_mib
-        self._marks_lock = threading.Lock()
-        self._marks_read: object = None
-        self._marks_problem: str | None = None
         with Results.lock(folder):
-            self.results = Results(folder, create=True)
+            self._hold(Results(folder, create=True))
             if self.results.rules is None and self.results.students():
                 raise UsageError(f"{folder} holds work that the service did not take. Move it.")
             self.results.remove_drafts()
-            self.store = self.results.store
             with self.store.transaction():
                 try:
                     if source.assignment is None:
@@ -70,6 +60,19 @@ class HostedAssignment:
                 self.set_rules(self.results.rules or Rules())
         if problem := self.marks_problem():
             logging.getLogger("grade").error("%s", problem)
+
+    def _hold(self, results: Results) -> None:
+        """Start on `results`, with no assignment loaded yet."""
+        self.results, self.store = results, results.store
+        self.assignment: Assignment | None = None
+        self.problem: str | None = None
+        """What is wrong with the assignment's files. Uploads are kept meanwhile, and wait."""
+        self.handout: Future[bytes] = Future()
+        self.editing = threading.Lock()
+        """Held from comparing a form with what is saved until the form is saved."""
+        self._marks_lock = threading.Lock()
+        self._marks_read: object = None
+        self._marks_problem: str | None = None
 
     @property
     def info(self) -> AssignmentInfo:
