@@ -40,7 +40,7 @@ def handout_cells(assignment: str) -> list[dict]:
 def corpus(assignment: str) -> dict[tuple[str, str], list[str]]:
     """The tests' answers, by exercise and by "right" or "wrong"."""
     found = defaultdict(list)
-    for path in sorted((ROOT / "tests" / "course" / "corpus").glob(f"{assignment}*.py")):
+    for path in sorted((ROOT / "tests" / "exercises" / "corpus").glob(f"{assignment}*.py")):
         for node in ast.parse(path.read_bytes()).body:
             if isinstance(node, ast.FunctionDef) and "__" in node.name:
                 node.name, _, how = node.name.partition("__")

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from tests.course.answers import ASSIGNMENTS, IMPORTS, assignment, corpus
+from tests.exercises.answers import ASSIGNMENTS, IMPORTS, assignment, corpus
 from tests.grading.test_notebooks import ROWS
 from tests.harness import ROOT, SMALL, grade, notebook, reports, write
 

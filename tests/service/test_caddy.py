@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from tests.classroom.classes import rows, wait_until
+from tests.course.classes import rows, wait_until
 from tests.harness import ROOT, grade, write
 from tests.pages.browser import chromium
 from tests.service.serving import RIGHT, WRONG, Served, course

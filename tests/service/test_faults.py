@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.classroom.classes import rows, wait_until
+from tests.course.classes import rows, wait_until
 from tests.harness import DOUBLE, GRAM, NUMPY, Markdown, grade, notebook, write
 from tests.pages.browser import DESKTOP, PHONE, chromium, fits
 from tests.service.serving import RIGHT, WRONG, Served, course

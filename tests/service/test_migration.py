@@ -12,7 +12,7 @@ from grader.course.results import Results
 from grader.errors import UsageError
 from grader.report.files import from_yaml
 from grader.service.accounts import Accounts
-from tests.classroom.classes import is_killed_at, rows, stored_earlier
+from tests.course.classes import is_killed_at, rows, stored_earlier
 from tests.harness import grade
 from tests.service.serving import RIGHT, Served
 

@@ -13,7 +13,7 @@ from grader.course.results import Results
 from grader.errors import UsageError
 from grader.service.folder import marking_app
 from grader.service.roster import read_roster
-from tests.classroom.classes import rows, stored_earlier
+from tests.course.classes import rows, stored_earlier
 from tests.harness import write
 from tests.pages.browser import PHONE, chromium, fits
 from tests.service.serving import Served

@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 from grader.course.results import Results
-from tests.classroom.classes import wait_until
+from tests.course.classes import wait_until
 from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, write
 from tests.service.serving import FAILS_IN_SECRET, RIGHT, WRONG, Served, course, multipart
 

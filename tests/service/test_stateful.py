@@ -11,7 +11,7 @@ import time
 from collections import defaultdict
 
 from grader.course.results import Results
-from tests.classroom.classes import rows, start, wait_until
+from tests.course.classes import rows, start, wait_until
 from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, reports, write
 from tests.service.serving import Served, course
 

@@ -1,1 +1,1 @@
-from tests.classroom.conftest import run_from_the_copy, steady_grader  # noqa: F401
+from tests.course.conftest import run_from_the_copy, steady_grader  # noqa: F401

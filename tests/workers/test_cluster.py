@@ -10,7 +10,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.classroom.classes import (
+from tests.course.classes import (
     assignment,
     mixed_class,
     published,

@@ -9,8 +9,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.classroom.classes import start, wait_for_reports, wait_until
-from tests.classroom.test_interrupted import has_ended
+from tests.course.classes import start, wait_for_reports, wait_until
+from tests.course.test_interrupted import has_ended
 from tests.harness import grade, notebook, reports, scores, write
 
 ASSIGNMENT = {

@@ -14,8 +14,8 @@ from grader.errors import UsageError
 from grader.sandbox.watchdog import Overrun, allow, at, heartbeat, limited, scope
 from grader.workers.pool import run_tasks
 from grader.workers.worker import Worker, WorkerDied
-from tests.classroom.classes import wait_until
-from tests.classroom.test_interrupted import has_ended
+from tests.course.classes import wait_until
+from tests.course.test_interrupted import has_ended
 from tests.harness import ROOT
 
 LIMIT = 0.2

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from tests.course.answers import ASSIGNMENTS, IMPORTS, SEEDS, assignment, corpus, is_full, marks
+from tests.exercises.answers import ASSIGNMENTS, IMPORTS, SEEDS, assignment, corpus, is_full, marks
 
 
 @pytest.fixture(scope="module")

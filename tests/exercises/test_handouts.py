@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbconvert.preprocessors import ExecutePreprocessor
 
-from tests.course.answers import ASSIGNMENTS, assignment
+from tests.exercises.answers import ASSIGNMENTS, assignment
 
 pytestmark = pytest.mark.parametrize("name", ASSIGNMENTS)
 

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 from grader.report.files import schema
-from tests.classroom.classes import FULL, HALF, PROOF, assignment, mixed_class, published, rows
+from tests.course.classes import FULL, HALF, PROOF, assignment, mixed_class, published, rows
 from tests.harness import DOUBLE, GRAM, NUMPY, ROOT, grade, notebook, reports, write
 
 SCHEMA = ROOT / "docs/report.schema.json"

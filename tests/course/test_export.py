@@ -8,7 +8,7 @@ import pytest
 
 from grader.course.export import export_grades
 from grader.course.results import Results
-from tests.classroom.classes import FULL, HALF, PROOF, assignment, rows
+from tests.course.classes import FULL, HALF, PROOF, assignment, rows
 from tests.harness import DOUBLE, NUMPY, grade, notebook, reports, write
 from tests.submissions import lms_samples as lms
 from tests.submissions.lms_samples import ADA, BO, CY, Person

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from grader.grading.plan import draw_plan
-from tests.course.answers import ASSIGNMENTS, SEEDS, assignment
+from tests.exercises.answers import ASSIGNMENTS, SEEDS, assignment
 
 EXERCISES = {e.id: (name, e) for name in ASSIGNMENTS for e in assignment(name).exercises}
 ZERO = 1e-12

@@ -15,7 +15,7 @@ from grader.course.lateness import Receipt, is_penalty_open, lateness_of
 from grader.course.results import Results
 from grader.errors import UsageError
 from grader.pages.folder import why_secret
-from tests.classroom.classes import FULL, HALF, assignment, published, rows
+from tests.course.classes import FULL, HALF, assignment, published, rows
 from tests.harness import DOUBLE, NUMPY, grade, notebook, write
 from tests.submissions import lms_samples as lms
 

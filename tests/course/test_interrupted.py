@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from tests.classroom.classes import (
+from tests.course.classes import (
     FULL,
     assignment,
     mixed_class,

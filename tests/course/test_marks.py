@@ -12,7 +12,7 @@ from grader.course.lateness import Receipt, late_penalty, lateness_of
 from grader.course.model import Person
 from grader.course.results import Results
 from grader.errors import UsageError
-from tests.classroom.classes import FULL, HALF, PROOF, assignment, rows
+from tests.course.classes import FULL, HALF, PROOF, assignment, rows
 from tests.harness import grade, reports, write
 
 DEADLINE = "deadline: {due: 2026-09-30 23:59, zone: Europe/Berlin, penalty: 10% per day}\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.course.answers import ASSIGNMENTS, SEEDS, assignment, is_full, marks
+from tests.exercises.answers import ASSIGNMENTS, SEEDS, assignment, is_full, marks
 
 # Each is the body of every function. `each(f)` is the right result with f applied to each array,
 # and `constant(...)` is a fixed result for the exercises that it names.

@@ -7,7 +7,7 @@ import pytest
 
 from grader.course.results import Results
 from grader.report.files import from_yaml
-from tests.classroom.classes import FULL, is_killed_at, rows, stored_earlier
+from tests.course.classes import FULL, is_killed_at, rows, stored_earlier
 from tests.harness import DOUBLE, NUMPY, grade, notebook, write
 
 

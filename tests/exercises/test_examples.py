@@ -1,6 +1,6 @@
 """The made-up class loses what its notebooks say that it does."""
 
-from tests.course.answers import is_full
+from tests.exercises.answers import is_full
 from tests.harness import ROOT, grade, reports
 
 LOST = {

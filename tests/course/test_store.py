@@ -12,7 +12,7 @@ import pytest
 from grader.course.model import Person
 from grader.course.results import Results
 from grader.errors import UsageError
-from tests.classroom.classes import FULL, HALF, PROOF, assignment, published, rows
+from tests.course.classes import FULL, HALF, PROOF, assignment, published, rows
 from tests.harness import grade, write
 
 HEADER = "student,exercise,points,notes\n"

@@ -4,7 +4,7 @@ import pytest
 
 from grader.course.class_faults import class_faults, signs_in
 from grader.report.model import CheckResult, ExerciseResult, RaisedError, Report
-from tests.classroom.classes import FULL, assignment
+from tests.course.classes import FULL, assignment
 from tests.harness import DOUBLE, NUMPY, grade, notebook, write
 
 REMOVED = "AttributeError: module 'numpy' has no attribute 'gone'"
