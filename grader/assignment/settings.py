@@ -43,6 +43,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     """Modules that students may import. Grading does not start without them."""
     limits: Limits = Limits()
     deadline: Deadline | None = None
+    groups: bool = False
+    """In the service, one upload counts for all members of a group on the roster."""
 
     @property
     def zone(self) -> tzinfo | None:
@@ -113,6 +115,8 @@ def read_settings(folder: Path) -> Settings:
             raw[key] = [item.strip() for item in raw[key].split(",")]
     if isinstance(raw, dict) and isinstance(raw.get("name"), str):
         raw["name"] = unicodedata.normalize("NFC", raw["name"])  # macOS writes accents apart
+    if isinstance(raw, dict) and isinstance(word := raw.get("groups"), str):
+        raw["groups"] = yaml.SafeLoader.bool_values.get(word.lower(), word)
     try:
         return msgspec.convert(raw, Settings, strict=False)
     except msgspec.ValidationError as error:
@@ -130,6 +134,8 @@ def _explain(error: str, raw: Any) -> str:
         if isinstance(raw["deadline"], dict):
             return f"`deadline`: {problem}"
         return "`deadline` takes indented lines: `due:`, `zone:` and `penalty:`."
+    if keys == ["groups"]:
+        return "`groups` is `true` or `false`. The roster's `group` column says who is in which."
     if not keys:
         return "it should be lines of the form `setting: value`."
     for key in keys:

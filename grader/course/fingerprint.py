@@ -25,10 +25,10 @@ def setup_fingerprint(
 ) -> str:
     """The digest of an assignment, with its `files`, a seed and an environment.
 
-    The title and the deadline are left out, as they change no automatic score.
+    The title, the deadline and `groups` are left out, as they change no automatic score.
     """
     manifest = assignment.manifest
-    settings = replace(assignment.settings, title="", deadline=None)
+    settings = replace(assignment.settings, title="", deadline=None, groups=False)
     named = filter(None, (manifest.solution, manifest.handout, manifest.setup))
     outside = [*manifest.external, *_local_modules(assignment.folder, files.values())]
     contents = _digests([*files.values(), *named, *outside])

@@ -26,6 +26,8 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
     extra_credit: list[str] = []
     """The questions whose points are left out of the maximum."""
     deadline: Deadline | None
+    groups: bool = False
+    """The setting as it was last read. `Rules.in_groups` decides, and follows each edit of it."""
     notebook_bytes: int
     """The most that an uploaded zip may unpack to."""
     names: list[str] = []
@@ -50,6 +52,7 @@ class AssignmentInfo(Struct, frozen=True, kw_only=True):
             rubrics={q.id: q.rubric for q in assignment.written if q.rubric},
             extra_credit=assignment.extra_credit,
             deadline=assignment.settings.deadline,
+            groups=assignment.settings.groups,
             notebook_bytes=assignment.settings.limits.notebook_bytes,
             names=assignment.names,
             notebooks=notebook_names(assignment),

@@ -9,6 +9,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader.assignment.deadline import Deadline
 from grader.assignment.load import Assignment, load_assignment
 from grader.course.fingerprint import assignment_files, setup_fingerprint
@@ -50,6 +52,7 @@ class HostedAssignment:
                 raise UsageError(f"{folder} holds work that the service did not take. Move it.")
             self.results.remove_drafts()
             with self.store.transaction():
+                self.set_rules(self.results.rules or Rules())
                 try:
                     if source.assignment is None:
                         raise UsageError(source.problem)
@@ -57,7 +60,6 @@ class HostedAssignment:
                 except UsageError as error:
                     self.pause(error)
                 self.store.save_people(people)
-                self.set_rules(self.results.rules or Rules())
         if problem := self.marks_problem():
             logging.getLogger("grade").error("%s", problem)
 
@@ -108,13 +110,19 @@ class HostedAssignment:
         assignment = load_assignment(Path(self.origin.path))
         if assignment.name != self.name:
             raise UsageError(f"{self.name} is now named {assignment.name}. Change that back.")
-        self._adopt(assignment)
+        with self.editing:
+            self._adopt(assignment)
         self.remember_origin()
 
     def _adopt(self, assignment: Assignment) -> None:
         files = assignment_files(assignment, self._private)
         fingerprint = setup_fingerprint(assignment, files, 0, [])
-        self.results.adopt(AssignmentInfo.of(assignment, 0, fingerprint))
+        with self.store.transaction():
+            before = self.store.info()
+            self.results.adopt(AssignmentInfo.of(assignment, 0, fingerprint))
+            # Only an edit of the setting moves the rule, so a restart undoes no choice on the page.
+            if self.info.groups != (before is not None and before.groups):
+                self.set_rules(replace(self.rules, in_groups=self.info.groups))
         self.assignment, self.origin = assignment, origin_of(assignment)
         self.handout, self.problem = Future(), None
 

@@ -14,6 +14,7 @@ from grader.course.info import AssignmentInfo, Rules
 from grader.course.model import Person
 from grader.course.results import Results
 from grader.course.term import Entry, Policy, entry_of, total_of
+from grader.errors import UsageError
 from grader.report.model import ExerciseResult, Report
 from tests.harness import write
 from tests.service.serving import RIGHT, Served, course
@@ -290,6 +291,35 @@ def test_a_group_shares_one_grading_and_one_choice(served, tmp_path):
     assert counting() == ["ada.ipynb"] * 2
     hosted.choose("ada", None, author="ben")
     assert counting() == ["ben.ipynb"] * 2
+
+
+def test_the_groups_setting_sets_the_rule_when_it_is_edited(tmp_path):
+    from grader.service.hosted import HostedAssignment
+    from grader.service.source import find_source
+
+    def started(settings):
+        course(tmp_path, {"hw": settings}, [])
+        people = [Person(id, group="A") for id in ("ada", "ben")]
+        source = find_source(str(tmp_path / "hw"), tmp_path / "data")
+        return HostedAssignment(source, people, tmp_path / "data/hw", [], 1)
+
+    def attempts_of_ben(hosted):
+        hosted.hand_in("ada", START, "work.ipynb", b"0")
+        return len(hosted.attempts("ben"))
+
+    first = started("groups: true")
+    assert attempts_of_ben(first) == 1
+    first.set_rules(Rules(in_groups=False))
+    assert attempts_of_ben(started("groups: Yes")) == 1  # the page's choice outlasts a restart
+    alone = started("")
+    assert attempts_of_ben(alone) == 1
+    assert alone.info.fingerprint == first.info.fingerprint
+    course(tmp_path, {"hw": "groups: true"}, [])
+    alone.reload()
+    assert attempts_of_ben(alone) == 2
+    course(tmp_path, {"hw": "groups: [a, b]"}, [])
+    with pytest.raises(UsageError, match="`true` or `false`"):
+        alone.reload()
 
 
 def test_a_teaching_assistant_cannot_use_the_term(served):
