@@ -20,10 +20,10 @@ from grader.pages.render import POLICY
 from grader.service import (
     class_pages,
     instructor,
-    marking,
     regrades,
     rubric_pages,
     student,
+    student_marks,
     term_pages,
 )
 from grader.service.context import TEMPLATES, RequestContext, Service, as_json, wants_json
@@ -41,7 +41,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
-MARKING_ROUTERS = (class_pages.router, marking.router, rubric_pages.router)
+MARKING_ROUTERS = (class_pages.router, student_marks.router, rubric_pages.router)
 """The pages that the service and `grade mark` both have."""
 _STAFF_ROUTERS = (term_pages.router, instructor.router, regrades.staff_router, *MARKING_ROUTERS)
 _STUDENT_ROUTERS = (student.router, regrades.student_router)

@@ -34,6 +34,8 @@ _TERMINAL_ADVICE = re.compile(r"(?<=\.) [^.\n]*(?: --[a-z]|`grade \w)[^.\n]*\.")
 def class_page(context: Staff, since: str = "") -> Response:
     """The live class page. An open one polls, giving the `version` that it shows."""
     hosted = context.hosted
+    if hosted.store.rubrics.hides_names(context.author):  # every way to the answers leads past here
+        return context.redirect(hosted.name, "marking")
     marks = hosted.marks_problem(), hosted.store.marks_revision(), *hosted.notices()
     version = str(hash((context.service.queue.changes, hosted.handout.done(), marks)))
     if since == version:

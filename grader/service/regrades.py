@@ -13,9 +13,9 @@ from grader.report.model import Mark
 from grader.service import oversight
 from grader.service.context import Context, RequestContext, Staff
 from grader.service.forms import Fields, edit_in, normal_text
-from grader.service.marking import saved_marks
 from grader.service.permissions import require_may_mark
 from grader.service.protocol import NO_PAGE, Refused
+from grader.service.student_marks import saved_marks
 from grader.service.student_view import StudentView
 
 student_router = APIRouter()

@@ -16,6 +16,7 @@ from grader.course.marks import typed_number
 from grader.course.rubrics import Assessment
 from grader.errors import UsageError
 from grader.pages.shown import ShownNotebook
+from grader.pages.student import Card, student_page
 from grader.service.context import RequestContext, Staff
 from grader.service.forms import Fields, field_text
 from grader.service.hosted import HostedAssignment
@@ -139,6 +140,7 @@ async def _answer_page(
             sheet=sheet,
             answer=answer,
             notebook=dict(shown.others).get(answer.notebook or "", shown),
+            cards=_cards(hosted, answer, shown),
             holder=_desk(hosted).claim(question, answer, marker),
             form=saved if draft is None else draft,
             comments=sheet.comments()[:_COMMENTS_OFFERED],
@@ -165,6 +167,14 @@ def _typeset(
         return await pool.show(hosted, next(a for a in attempts if a.id == attempt), student)
 
     return asyncio.create_task(show())
+
+
+def _cards(hosted: HostedAssignment, answer: Answer, shown: ShownNotebook) -> list[Card]:
+    """The feedback on the automatically scored questions in the answer's notebook."""
+    report = hosted.results.report(answer.student)
+    path = answer.notebook or report.notebook or ""
+    cards: list[Card] = student_page(report, shown)["cards"]
+    return [card for card in cards if card.exercise and card.notebook == path]
 
 
 def _fields(sheet: Sheet, answer: Answer) -> dict[str, str]:

@@ -161,9 +161,9 @@ def test_work_that_no_check_can_see_is_neither_refused_nor_lost(served, tab):
     ben = tab("ben", "/limited").hand_in("limited", prose)
     assert "counts until something with answers comes" in ben.text("#verdict")
     assert "Attempt 1 counts" in ben.hand_in("limited", OTHER_WEEK).text("#verdict")
-    marking = tab("instructor", "/limited/mark/why/ben")
+    marking = tab("instructor", "/limited/students/ben/questions/why")
     assert "Transpose it, and it is the same." in marking.text()
-    marking.press("Save and go on", points="2")
+    marking.press("Save", points="2")
     assert exported(served, "limited")["ben"]["final_score"] == "2"
     assert "The last upload was set aside" in marking.go("/limited/students/ben").text()
     assert "was chosen to count" in ben.press("Count this one instead").text("#verdict")
@@ -205,13 +205,15 @@ def test_two_tabs_on_one_student_save_only_their_own_changes(served, tab):
 
 def test_two_tabs_on_one_answer_keep_each_others_marks(served, tab):
     served.hand_in("fay", "hw", RIGHT)
-    first, second, third = (tab("instructor", "/hw/mark/why/fay", PHONE) for _ in range(3))
-    first.press("Save and go on", points="1.5")
-    second.press("Save and go on", comment="Say why.")
-    third.press("Save and go on", comment="Good.")
+    first, second, third = (
+        tab("instructor", "/hw/students/fay/questions/why", PHONE) for _ in range(3)
+    )
+    first.press("Save", points="1.5")
+    second.press("Save", comment="Say why.")
+    third.press("Save", comment="Good.")
     assert "“Say why.” was saved" in third.text()
     third.page.get_by_text("Leave it as it is").click()
-    assert "Marking why" in third.text()
+    assert "why · Fay Example" in third.text()
     assert third.values("points", "comment") == ["1.5", "Say why."]
 
 
@@ -249,9 +251,9 @@ def test_a_total_without_an_upload_counts_everywhere(served, tab):
 def test_publishing_asks_first_and_a_mark_for_replaced_work_is_flagged(served, tab):
     served.hand_in("ivy", "published", WRONG)
     served.hand_in("jo", "published", RIGHT)
-    marking = tab("instructor", "/published/mark/why/ivy")
+    marking = tab("instructor", "/published/students/ivy/questions/why")
     served.hand_in("ivy", "published", RIGHT)  # while her first attempt is being read
-    marking.press("Save and go on", points="1")
+    marking.press("Save", points="1")
     served.hand_in("ivy", "published", b"%PDF")
     teacher = tab("instructor", "/published")
     assert "Ivy Example · The mark for why was given before" in teacher.text("#attention")
@@ -262,8 +264,10 @@ def test_publishing_asks_first_and_a_mark_for_replaced_work_is_flagged(served, t
     teacher.press("Publish anyway")
     assert "Your score so far. Still to be marked: why. 8 / 10" in jo.go("/published").text()
     assert "final marks" not in jo.text()
-    assert "marked before this attempt" in marking.go("/published/mark/why/ivy").text()
-    assert "given before" not in marking.press("Save and go on").go("/published").text()
+    assert (
+        "marked before this attempt" in marking.go("/published/students/ivy/questions/why").text()
+    )
+    assert "given before" not in marking.press("Save").go("/published").text()
 
     ivy = tab("ivy", "/published")
     assert "The final marks are out. 9 / 10" in ivy.text()
@@ -328,7 +332,7 @@ def test_the_class_page_shows_who_is_missing_and_stays_live_with_a_fold_open(ser
     teacher.page.click("#absent summary")
     assert "Oda Example oda" in teacher.text("#absent")
     served.hand_in("oda", "hw", WRONG)
-    served.post("/hw/mark/double/oda", points="4")
+    served.post("/hw/students/oda/questions/double", points="4")
     teacher.page.get_by_text("Points set for double").wait_for()
     missing = teacher.text("#absent")
     assert ("Oda" in missing, "Pia Example pia" in missing) == (False, True)
@@ -378,7 +382,7 @@ def test_edits_of_the_assignment_are_shown_and_stop_nothing(served, tab):
     set_deadline(served, "edited", now + timedelta(days=1))
     for who, work in {"ada": RIGHT, "ben": WRONG, "cleo": notebook(NUMPY, GRAM)}.items():
         served.hand_in(who, "edited", work)
-    served.post("/edited/mark/why/ada", points="2")
+    served.post("/edited/students/ada/questions/why", points="2")
     served.post("/edited/students/ada", extension=f"{now + timedelta(days=2):%Y-%m-%d %H:%M}Z")
     later = (now + timedelta(days=9)).astimezone(SHANGHAI)
     set_deadline(served, "edited", later)

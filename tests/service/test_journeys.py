@@ -84,18 +84,28 @@ def test_from_the_handout_to_the_gradebook(served, browser, tmp_path, name, view
 
     served.hand_in("ben", name, WRONG)
     sees(teacher, "2 submissions")  # without a reload
-    teacher.get_by_role("link", name="why", exact=True).click()
-    sees(teacher, "Ada Example · 1 of 2")
-    assert teacher.evaluate("document.querySelector('#cell-5').getBoundingClientRect().top") > 0
+    teacher.get_by_role("link", name="Mark written answers").click()
+    teacher.get_by_role("link", name="Mark", exact=True).click()
+
+    def is_at(place, student):
+        teacher.locator(".answer > nav", has_text=f"{place} of 2").wait_for()
+        sees(teacher, student)
+
+    is_at(1, "Ada Example")
+    assert teacher.get_by_text("Transpose it.").bounding_box()["y"] > 0
     teacher.keyboard.press("Alt+ArrowDown")
-    sees(teacher, "Ben Example · 2 of 2")
+    is_at(2, "Ben Example")
+    teacher.get_by_text("Show the whole notebook").click()
+    sees(teacher, "Twice means times two.")
     teacher.keyboard.press("Alt+ArrowUp")
-    sees(teacher, "Ada Example · 1 of 2")
-    teacher.keyboard.type("1.5")
+    is_at(1, "Ada Example")
+    teacher.uncheck("[name=together]")
+    teacher.keyboard.type("p1.5")
     teacher.keyboard.press("Tab")
     teacher.keyboard.type("= Show the steps\n")
-    sees(teacher, "Ben Example · 2 of 2")
+    is_at(2, "Ben Example")
     teacher.keyboard.type("2\n")
+    teacher.get_by_role("link", name=name, exact=True).click()
     teacher.locator("#students").get_by_text("Ada Example").click()
     sees(teacher, "which cost 2 points")
     teacher.fill("[name=extension]", "2099-01-01 12:00")

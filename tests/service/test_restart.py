@@ -46,7 +46,7 @@ def test_every_acknowledged_attempt_is_graded_once_after_a_kill(tmp_path):
 
         manual = (ROOT / "docs/serve.md").read_text("utf-8")
         backup = re.search(r"(?s)## Backup.*?```sh\n(.*?)```", manual)[1]
-        assert served.post("/hw/mark/why/s1", points="1.5").status == 303
+        assert served.post("/hw/students/s1/questions/why", points="1.5").status == 303
         subprocess.run(
             ["sh", "-ec", backup.replace("python", sys.executable)], cwd=tmp_path, check=True
         )

@@ -110,7 +110,7 @@ def test_each_role_in_a_browser(served):
         ("/hw/students/007", {"extension": "2 days", "comment": "Take your time."}),
         ("/hw/students/007", {"points": "10"}),
         ("/hw/students/ada/counting", {"number": "2"}),
-        ("/hw/mark/why/gone", {"points": "2"}),
+        ("/hw/students/gone/questions/why", {"points": "2"}),
     ],
 )
 def test_what_an_assistant_may_not_do(served, path, fields):
@@ -156,7 +156,7 @@ def test_a_request_and_its_reply_are_each_taken_once_and_nothing_typed_is_lost(s
         return response.status
 
     assert reply("tom", "More than there are", "4") == 400
-    assert post(served, "gone", "/hw/mark/gram/007", points="1").status == 303
+    assert post(served, "gone", "/hw/students/007/questions/gram", points="1").status == 303
     assert reply("tom", "Unaware of the new mark", "2") == 409
     assert results.store.regrade_requests.by("007") == [request]
     assert [reply("tom", "It stays.", ""), reply("gone", "Too late", "3")] == [303, 409]
@@ -185,7 +185,7 @@ def test_a_results_folder_is_marked_without_a_roster(tmp_path):
 
     assert "Export grades" in visit("").text
     assert "2 of 3 marked" in visit("/hw/marking/why/next").text
-    assert visit("/hw/mark/why/ada", points="0.5").status_code == 200
+    assert visit("/hw/students/ada/questions/why", points="0.5").status_code == 200
     assert "Ivy" in visit("/hw/students/ada").text
     assert visit("/hw/students/ada/1/file").json()["cells"]
     Results(root / "results").store.save_people([Person("new")])  # as a later run does

@@ -1,6 +1,7 @@
 """Marking one question across the class: rubrics, identical answers and several markers."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -15,7 +16,7 @@ from grader.report.model import Report, WrittenAnswer
 from grader.service import rubric_desk
 from grader.service.rubric_answers import BLANK
 from grader.service.rubric_desk import Desk, Sheet
-from tests.harness import DOUBLE, GRAM, NUMPY, Markdown, notebook
+from tests.harness import DOUBLE, GRAM, NUMPY, Markdown, notebook, write
 from tests.pages.browser import PHONE, chromium, fits
 from tests.service.serving import Served, course
 
@@ -187,9 +188,11 @@ def test_a_faulty_rubric_is_refused(rubric):
         Written("why", points=2, rubric=rubric)
 
 
-def test_marking_with_the_keys(tmp_path):
+def test_an_assistant_marks_with_the_keys_and_sees_no_name(tmp_path):
     texts = {"ada": "Transpose it.", "ben": "Transpose it.", "cleo": "It just is."}
     root = course(tmp_path, {"hw": ""}, texts)
+    rows = [f"{id},{id.title()} Example," for id in texts]
+    write(root, {"roster.csv": "\n".join(["id,name,role", *rows, "tom,Tom Example,ta"])})
     checks = root / "hw" / "checks.py"
     checks.write_text(checks.read_text().replace('"why",', f'"why", rubric={RUBRIC},'))
     with Served(root, "hw") as served, chromium() as browser:
@@ -202,8 +205,15 @@ def test_marking_with_the_keys(tmp_path):
             with page.expect_navigation():
                 page.keyboard.press("Enter")
 
-        served.post("/hw/marking", hidden=True)
-        page.goto(served.link("instructor") + "/hw/marking/why/next")
+        page.goto(served.link("tom") + "/hw/marking")
+        page.get_by_role("button", name="Hide names").click()
+        page.get_by_role("button", name="Show names").wait_for()
+        for path in ("", "/hw", "/hw/marking/why", "/hw/marking/why/3?whole", "/hw/marking"):
+            page.goto(served.link("tom") + path)
+            html = page.content().replace(served.paths["tom"], "")
+            assert not re.search(r"(?i)\b(ada|ben|cleo)\b", html), path
+        with page.expect_navigation():
+            page.get_by_role("link", name="Mark", exact=True).click()
         assert "Transpose it." in page.inner_text(".answer")
         assert "Ada" not in page.content()
         page.keyboard.type("12c<b>Neat")
@@ -221,11 +231,12 @@ def test_marking_with_the_keys(tmp_path):
         page.fill("[name=points_1]", "1")
         enter()
         page.get_by_role("button", name="<b>Neat").click()
-        served.post("/hw/mark/why/cleo", points="0")
+        served.post("/hw/students/cleo/questions/why", points="0")
         enter()
         assert "changed after you opened" in page.inner_text("[role=alert]")
         enter()
         assert "Every answer is marked" in page.inner_text("main")
+        assert page.inner_text(".rows").count("Tom Example") == 2
         assert not errors
 
         served.rules("hw", stage="published")

@@ -160,7 +160,7 @@ def test_the_handout_holds_no_secret(served):
 def test_hidden_checks_and_marks_stay_hidden_until_published(served, tmp_path):
     served.rules("ruled", counts="best")
     report = served.hand_in("eli", "ruled", FAILS_IN_SECRET)
-    served.post("/ruled/mark/why/eli", points="2", comment="A private remark")
+    served.post("/ruled/students/eli/questions/why", points="2", comment="A private remark")
     assert (report["score"], report["max_score"]) == (5, 5)
     work = write(tmp_path, {"ruled.ipynb": FAILS_IN_SECRET}) / "ruled.ipynb"
 
@@ -255,7 +255,9 @@ def test_an_upload_comes_back_as_it_was_and_never_as_a_page(served):
 
 def test_a_faulty_mark_is_explained_and_changes_nothing(served):
     before = state(served)
-    assert "more than the 2 points" in served.post("/hw/mark/why/ada", points="3").text
+    assert (
+        "more than the 2 points" in served.post("/hw/students/ada/questions/why", points="3").text
+    )
     assert "not a date" in served.post("/hw/students/ada", extension="soon").text
     assert served.post("/hw/rules", stage="open", counts="last", max_attempts="0").status == 400
     assert state(served) == before

@@ -98,7 +98,11 @@ class Course:
         student, question = self.rng.choice(STUDENTS), self.rng.choice(["", "why", "why", "gram"])
         now = self.online.marks.get((student, question))
         points, shown = self.rng.choice([None, 0, 0.5, 1]), self.rng.choice([now, now, now, 0.25])
-        path = f"/hw/mark/{question}/{student}" if question else f"/hw/students/{student}"
+        path = (
+            f"/hw/students/{student}/questions/{question}"
+            if question
+            else f"/hw/students/{student}"
+        )
         status = self.served.post(path, points=text(points), was_points=text(shown)).status
         assert status == (303 if now in (shown, points) else 409)
         if status == 303:
@@ -125,7 +129,7 @@ class Course:
         (self.root / "hw/checks.py").write_text(checks)
         assert self.served.post("/hw/regrade").status == 303
         student = self.rng.choice(STUDENTS)
-        assert self.served.post(f"/hw/mark/why/{student}", points=most).status == 303
+        assert self.served.post(f"/hw/students/{student}/questions/why", points=most).status == 303
         self.online.mark(student, "why", most)
 
     def kill(self):

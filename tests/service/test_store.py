@@ -13,8 +13,8 @@ def served(tmp_path_factory):
     root = course(tmp_path_factory.mktemp("store"), {"hw": ""}, ["ada", "ben", "cy"])
     with Served(root, "hw") as served:
         served.hand_in("ada", "hw", RIGHT)
-        served.post("/hw/mark/why/ada", points="2")
-        served.post("/hw/mark/why/ben", points="2")
+        served.post("/hw/students/ada/questions/why", points="2")
+        served.post("/hw/students/ben/questions/why", points="2")
         served.kill()
         checks = root / "hw/checks.py"
         checks.write_text(checks.read_text().replace('"why", points=2', '"why", points=1'))
@@ -24,8 +24,8 @@ def served(tmp_path_factory):
 
 def test_a_mark_that_no_longer_fits_is_shown_and_can_be_mended_in_the_browser(served):
     assert "more than the 1 point of why" in served.get("instructor", "/hw").text
-    assert served.post("/hw/mark/why/ada", points="1").status == 303
-    assert served.post("/hw/mark/why/ben", points="").status == 303
+    assert served.post("/hw/students/ada/questions/why", points="1").status == 303
+    assert served.post("/hw/students/ben/questions/why", points="").status == 303
     assert "more than the" not in served.get("instructor", "/hw").text
     history = Results(served.root / "grade-data/results/hw").store.mark_history()
     assert [mark.value for mark in history] == [2, 2, 1, None]
@@ -33,8 +33,8 @@ def test_a_mark_that_no_longer_fits_is_shown_and_can_be_mended_in_the_browser(se
 
 
 def mend_marks(served):
-    served.post("/hw/mark/why/ada", points="1")
-    served.post("/hw/mark/why/ben", points="")
+    served.post("/hw/students/ada/questions/why", points="1")
+    served.post("/hw/students/ben/questions/why", points="")
 
 
 def test_a_restart_does_not_make_old_results_current(served):

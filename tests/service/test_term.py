@@ -255,10 +255,10 @@ def test_group_work(served):
     assert served.upload("eve", "soon", RIGHT).status == 403
 
     regroup(dan="A", eve="A", fay="B", gus="B", hal="")
-    served.post("/soon/mark/why/eve", points="2")
+    served.post("/soon/students/eve/questions/why", points="2")
     assert scores() == {"dan": "10", "eve": "10", "fay": "10", "gus": "", "hal": ""}
     served.post("/soon/students/fay", points="4")
-    served.post("/soon/mark/why/dan", points="1")
+    served.post("/soon/students/dan/questions/why", points="1")
     assert scores() == {"dan": "9", "eve": "9", "fay": "4", "gus": "", "hal": ""}
 
     served.post("/soon/students/dan", extension="2 days")

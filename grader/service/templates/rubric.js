@@ -45,6 +45,8 @@ if (rubric) {
   };
   addEventListener("keydown", (event) => {
     const { target, key } = event;
+    const neighbour = event.altKey && { ArrowUp: "above", ArrowDown: "below" }[key];
+    if (neighbour) document.querySelector(`.answer > nav > #${neighbour}`)?.click();
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     const isTyping = target.matches("textarea, input:not([type=checkbox])");
     const digit = /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1]; // by place, as some layouts need Shift

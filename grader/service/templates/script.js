@@ -32,12 +32,10 @@ if (marking) {
   if (card) scrollTo(0, card.offsetTop + Math.min(card.offsetHeight, 150) - marking.getBoundingClientRect().top + 40);
   marking.elements.points?.focus({ preventScroll: true });
   marking.elements.points?.select();
-  addEventListener("keydown", (event) => {
-    const rel = event.altKey && { ArrowUp: "prev", ArrowDown: "next" }[event.key];
-    if (rel) marking.querySelector(`a[rel=${rel}]`)?.click();
-    else if (event.key === "Enter" && !event.shiftKey && event.target.name === "comment") marking.requestSubmit();
-    else return;
+  marking.elements.comment?.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
+    marking.requestSubmit();
   });
 }
 

@@ -40,6 +40,33 @@ async def student_page(context: Staff, student: str, number: int | None = None) 
     return context.page("review.html", view=view, attempt=attempt, report=None, **values)
 
 
+@router.get("/{assignment}/students/{student}/questions/{question}")
+async def question_page(context: Staff, student: str, question: str) -> Response:
+    """The student's feedback, with a form for their points and comment on any one question."""
+    hosted, view = context.hosted, context.view(context.student(student))
+    if question not in hosted.info.questions:
+        raise Refused(404, NO_PAGE)
+    if not (attempt := await run_in_threadpool(lambda: view.counting)):
+        raise Refused(404, f"{student} has no graded work to mark.")
+    earlier = await run_in_threadpool(oversight.marks_for_other_attempts, hosted, [view])
+    return await context.feedback(
+        "student_question.html",
+        view,
+        attempt,
+        question=question,
+        saved=saved_marks(hosted, student, question),
+        given=await run_in_threadpool(oversight.current_marks, hosted, student),
+        is_marked_earlier=question in earlier[student],
+    )
+
+
+@router.post("/{assignment}/students/{student}/questions/{question}")
+def mark_question(context: Staff, student: str, question: str, form: Fields) -> Response:
+    # The class page lists the marks of a question that is gone, and removes them here.
+    back = ["students", student] if question in context.hosted.info.questions else []
+    return _save(context, student, question, form) or context.redirect(context.hosted.name, *back)
+
+
 @router.get("/{assignment}/students/{student}/{number}/file")
 def file(context: Staff, student: str, number: int) -> Response:
     return context.download_upload(context.attempt(student, number))
@@ -58,57 +85,8 @@ def choose(context: Context, student: str, number: Annotated[int, Form()] = 0) -
 
 @router.post("/{assignment}/students/{student}")
 def mark_whole(context: Staff, student: str, form: Fields) -> Response:
-    question = _save(context, student, WHOLE, form)
-    return question or context.redirect(context.hosted.name, "students", student)
-
-
-@router.get("/{assignment}/mark/{question}")
-def next_unmarked(context: Staff, question: str) -> Response:
-    hosted, students = context.hosted, _markable(context, question)
-    if not students:
-        raise Refused(404, "Nobody has handed in yet.")
-    marks = hosted.marks
-    waiting = [id for id in students if marks.override(id, question).points is None]
-    if not waiting:
-        views = [context.view(context.student(id)) for id in students]
-        earlier = oversight.marks_for_other_attempts(hosted, views)
-        waiting = [id for id in students if question in earlier[id]]
-    return context.redirect(hosted.name, "mark", question, (waiting or students)[0])
-
-
-@router.get("/{assignment}/mark/{question}/{student}")
-async def marking_page(context: Staff, question: str, student: str) -> Response:
-    hosted, students = context.hosted, _markable(context, question)
-    view = context.view(context.student(student))
-    if not (attempt := await run_in_threadpool(lambda: view.counting)):
-        raise Refused(404, f"{student} has no graded work to mark.")
-    earlier = await run_in_threadpool(oversight.marks_for_other_attempts, hosted, [view])
-    return await context.feedback(
-        "mark.html",
-        view,
-        attempt,
-        question=question,
-        students=students,
-        saved=saved_marks(hosted, student, question),
-        given=await run_in_threadpool(oversight.current_marks, hosted, student),
-        is_marked_earlier=question in earlier[student],
-    )
-
-
-@router.post("/{assignment}/mark/{question}/{student}")
-def mark(context: Staff, question: str, student: str, form: Fields) -> Response:
-    hosted = context.hosted
-    # A question that the assignment no longer has can still be rid of its marks.
-    students = hosted.results.students() if question in hosted.info.questions else []
-    later = [id for id in students if id > student]
-    onward = context.redirect(hosted.name, *(["mark", question, later[0]] if later else []))
-    return _save(context, student, question, form) or onward
-
-
-def _markable(context: RequestContext, question: str) -> list[str]:
-    if question not in context.hosted.info.questions:
-        raise Refused(404, NO_PAGE)
-    return context.hosted.results.students()
+    doubt = _save(context, student, WHOLE, form)
+    return doubt or context.redirect(context.hosted.name, "students", student)
 
 
 def saved_marks(hosted: HostedAssignment, student: str, question: str) -> dict[str, str]:
