@@ -14,6 +14,7 @@ from grader.course.model import Attempt, Person
 from grader.course.results import Results
 from grader.gradebook.table import write_table
 from grader.report.model import Report
+from grader.report.points import tidy
 
 MOST = 1000
 """The largest weight, number to drop, and allowance."""
@@ -108,7 +109,7 @@ def _forgiven(results: Results, report: Report, days: int) -> float:
         return score
     rest = replace(lateness, days=lateness.days - days) if lateness.days > days else None
     penalty = late_penalty(rest, results.info.deadline, final.max_score)
-    return round(max(score + final.late_penalty - penalty, 0), 4)
+    return tidy(round(max(score + final.late_penalty - penalty, 0), 4))
 
 
 def total_of(entries: Mapping[str, Entry], policy: Policy) -> Total:
@@ -166,14 +167,20 @@ def _drop_lowest(shares: Mapping[str, float], policy: Policy) -> tuple[float, li
 
 def term_csv(assignments: Sequence[str], totals: Mapping[Person, Total]) -> bytes:
     """One row for each student, with the total and all that it was made from."""
-    header = ["student", "name", "term_percent", "unfinished", "dropped", "late_days_used"]
-    header += [f"{a}_{what}" for a in assignments for what in ("score", "max_score", "late_days")]
-    rows: list[Sequence[str | float | None]] = [header]
+    who = ["student", "name"]
+    sums = ["term_percent", "unfinished", "missing", "dropped", "late_days_used"]
+    details = [f"{name}_{what}" for name in assignments for what in ("max_score", "late_days")]
+    scores = [f"{a}_score" if a in (*who, *sums, *details) else a for a in assignments]
+    rows: list[Sequence[str | float | None]] = [[*who, *scores, *sums, *details]]
     for student, total in totals.items():
-        dropped = [name for name, line in total.lines.items() if line.is_dropped]
-        row: list[str | float | None] = [student.id, student.name, total.percent]
-        row += [" ".join(total.unfinished), " ".join(dropped), total.late_days]
-        for line in map(total.lines.__getitem__, assignments):
-            row += [line.score, line.entry.max_score, line.late_days or None]
+        lines = {name: total.lines[name] for name in assignments}
+        missing = [name for name, line in lines.items() if line.entry.status == "missing"]
+        dropped = [name for name, line in lines.items() if line.is_dropped]
+        row: list[str | float | None] = [student.id, student.name]
+        row += [None if name in missing else line.score for name, line in lines.items()]
+        row += [total.percent, *map(" ".join, (total.unfinished, missing, dropped))]
+        row.append(total.late_days)
+        for line in lines.values():
+            row += [line.entry.max_score, line.late_days or None]
         rows.append(row)
     return write_table(rows)

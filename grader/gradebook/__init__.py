@@ -2,5 +2,6 @@
 
 from grader.gradebook.fill import Filled, fill_gradebook, submission_times
 from grader.gradebook.match import Grade
+from grader.gradebook.systems import Gradebook, read_gradebook
 
-__all__ = ["Filled", "Grade", "fill_gradebook", "submission_times"]
+__all__ = ["Filled", "Grade", "Gradebook", "fill_gradebook", "read_gradebook", "submission_times"]

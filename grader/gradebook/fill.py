@@ -11,7 +11,7 @@ from msgspec import Struct
 from grader.errors import UsageError
 from grader.gradebook.groups import read_groups
 from grader.gradebook.match import Grade, is_named, match_students, with_members
-from grader.gradebook.systems import Gradebook, Item, read_gradebook
+from grader.gradebook.systems import Gradebook, Item
 from grader.gradebook.table import Row, as_text, plain
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted")
@@ -45,10 +45,9 @@ class Submitted(NamedTuple):
 
 
 def submission_times(
-    gradebook: Path, grades: Sequence[Grade], id_column: str | None = None
+    book: Gradebook, grades: Sequence[Grade], id_column: str | None = None
 ) -> dict[str, Submitted]:
     """The times of handing in, by student, if the gradebook has them."""
-    book = read_gradebook(gradebook, id_column)
     if book.submitted is None:
         return {}
     times: dict[str, Submitted] = {}
@@ -62,7 +61,7 @@ def submission_times(
 
 
 def fill_gradebook(
-    gradebook: Path,
+    book: Gradebook,
     grades: Sequence[Grade],
     *,
     assignment: str,
@@ -71,9 +70,8 @@ def fill_gradebook(
     grade_column: str | None = None,
     groups: Path | None = None,
 ) -> Filled:
-    """A copy of `gradebook`, with the grades under the `assignment`'s name or `title`."""
+    """Put the grades into `book`, under the `assignment`'s name or `title`. Its file stays."""
     grades = with_members(grades, read_groups(groups)) if groups else grades
-    book = read_gradebook(gradebook, id_column)
     table = book.table
     item = _named_item(book, grade_column) if grade_column else _own_item(book, assignment, title)
     if id_column and table.find(id_column) == item.column:

@@ -14,6 +14,7 @@ from grader.course.export import export_grades
 from grader.course.info import Rules
 from grader.course.marks_file import MARKS_FILE
 from grader.errors import UsageError
+from grader.gradebook import read_gradebook
 from grader.pages.overview import Overview
 from grader.service import oversight
 from grader.service.context import Context, RequestContext, Staff
@@ -81,7 +82,7 @@ def export(
         try:
             made = export_grades(
                 hosted.results,
-                path,
+                read_gradebook(path, id_column or None) if path else None,
                 id_column=id_column or None,
                 grade_column=grade_column or None,
                 partial=partial,

@@ -8,6 +8,7 @@ import pytest
 
 from grader.course.export import export_grades
 from grader.course.results import Results
+from grader.gradebook import read_gradebook
 from tests.course.classes import FULL, HALF, PROOF, assignment, rows
 from tests.harness import DOUBLE, NUMPY, grade, notebook, reports, write
 from tests.submissions import lms_samples as lms
@@ -133,7 +134,8 @@ def test_a_moodle_time_that_is_not_certain_holds_the_grade(tmp_path):
     grade("run", assignment(tmp_path / "hw", DEADLINE), "class", cwd=tmp_path)
 
     def export():
-        done = export_grades(Results(tmp_path / "results"), tmp_path / "book.csv")
+        book = read_gradebook(tmp_path / "book.csv", None)
+        done = export_grades(Results(tmp_path / "results"), book)
         return list(lms.grades_in("moodle", done.data).values()), "\n".join(done.remarks)
 
     cells, remarks = export()

@@ -4,7 +4,7 @@ import io
 import pytest
 
 from grader.errors import UsageError
-from grader.gradebook import Grade, fill_gradebook
+from grader.gradebook import Grade, fill_gradebook, read_gradebook
 from grader.submissions import find_submissions
 from tests.submissions import lms_samples as samples
 from tests.submissions.lms_samples import ADA, BO, CY, SYSTEMS, Person, gradebook_rows, saved
@@ -14,7 +14,8 @@ from tests.submissions.lms_samples import ADA, BO, CY, SYSTEMS, Person, gradeboo
 def fill(tmp_path):
     def fill(data, grades, **options):
         (tmp_path / "book.csv").write_bytes(data)
-        return fill_gradebook(tmp_path / "book.csv", grades, assignment="projections", **options)
+        book = read_gradebook(tmp_path / "book.csv", options.get("id_column"))
+        return fill_gradebook(book, grades, assignment="projections", **options)
 
     return fill
 

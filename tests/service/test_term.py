@@ -16,7 +16,8 @@ from grader.course.results import Results
 from grader.course.term import Entry, Policy, entry_of, total_of
 from grader.errors import UsageError
 from grader.report.model import ExerciseResult, Report
-from tests.harness import write
+from tests.course.classes import rows
+from tests.harness import grade, write
 from tests.service.serving import RIGHT, Served, course
 
 ADA = Person("ada")
@@ -182,7 +183,7 @@ def exported(served):
 
 def test_an_added_assignment_is_graded_and_exported(served):
     assert served.hand_in("ada", "soon", RIGHT)["score"] == 5
-    assert exported(served)["ada"]["soon_score"] == "8"
+    assert exported(served)["ada"]["soon"] == "8"
     for path, cause in {"soon": "already is an assignment", "nowhere": "no assignment"}.items():
         answer = served.post("/-/term/assignments", folder=path)
         assert answer.status == 400 and cause in answer.text
@@ -215,6 +216,9 @@ def test_the_policy_is_saved_field_by_field(served):
     for faulty in ("-1", "nan", "", "much", "1e9"):
         assert served.post("/-/term/policy", **weight | {"weight:past": faulty}).status == 400
     assert exported(served)["ben"]["term_percent"] == "60.0"
+    folders = [f"grade-data/results/{name}" for name in ("term", "past", "soon", "later")]
+    grade("export", *folders, "--weight", "past=3", "--to", "term.csv", cwd=served.root)
+    assert rows(served.root / "term.csv")["ben"] == exported(served)["ben"]
     page = served.get("instructor", "/-/term?find=BEN").text
     assert "60.00%" in page and "Ada" not in page
     assert served.get("ben", "/-/term").status == 404
@@ -237,13 +241,13 @@ def test_the_roster_is_reloaded(served):
 
 def test_group_work(served):
     def regroup(**groups):
-        rows = [f"{id},{group}" for id, group in groups.items()]
-        write(served.root, {"roster.csv": "\n".join(["id,Group", *rows])})
+        lines = [f"{id},{group}" for id, group in groups.items()]
+        write(served.root, {"roster.csv": "\n".join(["id,Group", *lines])})
         assert served.post("/-/term/roster").status == 200
         served.read_links()
 
     def scores():
-        return {id: row["soon_score"] for id, row in exported(served).items()}
+        return {id: row["soon"] for id, row in exported(served).items()}
 
     regroup(dan="Team A", eve=" team  a", fay="Team A", gus="N/A", hal="N/A")
     served.rules("soon", in_groups="True", max_attempts=1)
