@@ -37,8 +37,9 @@ def class_page(context: Staff, since: str = "") -> Response:
     hosted = context.hosted
     if hosted.store.rubrics.hides_names(context.author):  # every way to the answers leads past here
         return context.redirect(hosted.name, "marking")
-    marks = hosted.marks_problem(), hosted.store.marks_revision(), *hosted.notices()
-    version = str(hash((context.service.queue.changes, hosted.handout.done(), marks)))
+    faults, notices = hosted.faults(), hosted.notices()
+    changes = context.service.queue.changes, hosted.store.marks_revision()
+    version = str(hash((*changes, *faults, *notices)))
     if since == version:
         return Response(status_code=204)
     views = class_views(context)
@@ -50,6 +51,8 @@ def class_page(context: Staff, since: str = "") -> Response:
         overview=Overview(scored, oversight.flags(hosted, views)),
         link=lambda student: context.path(hosted.name, "students", student),
         views=views,
+        to_mend=faults,
+        notices=notices,
         regraded=oversight.regraded(hosted, views),
         backlog=hosted.backlog(),
         saved=rules_as_fields(hosted.rules),

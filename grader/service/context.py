@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
@@ -21,12 +21,14 @@ from grader.service.accounts import Account, Accounts
 from grader.service.forms import LABELS, Edit
 from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
+from grader.service.hosted_results import HostedResults
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.render_pool import RenderPool
 from grader.service.student_view import StudentView
 from grader.service.term import Term
 
 TEMPLATES = environment("grader.service")
+_Hosted = TypeVar("_Hosted", bound=HostedResults)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Service:
     links_file: Path | None
     """None under `grade mark`, which has no roster."""
     accounts: Accounts
-    assignments: Mapping[str, HostedAssignment]
+    assignments: Mapping[str, HostedResults]
     queue: Queue
     render_pool: RenderPool
     term: Term | None = None
@@ -80,8 +82,16 @@ class RequestContext:
         return self.is_instructor and self.has_roster
 
     @property
-    def hosted(self) -> HostedAssignment:
-        hosted = self.service.assignments.get(self.request.path_params.get("assignment", ""))
+    def hosted(self) -> HostedResults:
+        return self._named_in(self.service.assignments)
+
+    @property
+    def served(self) -> HostedAssignment:
+        """`hosted`, for a page that takes work or grades it. Under `grade mark` there is none."""
+        return self._named_in(self.service.queue.assignments)
+
+    def _named_in(self, assignments: Mapping[str, _Hosted]) -> _Hosted:
+        hosted = assignments.get(self.request.path_params.get("assignment", ""))
         if hosted is None:
             raise Refused(404, NO_PAGE)
         return hosted
@@ -104,7 +114,7 @@ class RequestContext:
             raise Refused(404, f"There is no student {id!r}.")
         return account
 
-    def view(self, student: Account, hosted: HostedAssignment | None = None) -> StudentView:
+    def view(self, student: Account, hosted: HostedResults | None = None) -> StudentView:
         """A student's work, as the holder of this link may see it."""
         return StudentView(hosted or self.hosted, student.person, self.is_staff)
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from fastapi import APIRouter, Depends, FastAPI, Response
 
 from grader.course.grades import write_views
-from grader.course.info import Rules
 from grader.course.model import Person
 from grader.course.results import Results
 from grader.errors import UsageError
@@ -17,25 +16,13 @@ from grader.service.accounts import Account, Accounts
 from grader.service.app import MARKING_ROUTERS, application
 from grader.service.context import Service, Staff
 from grader.service.grading import Queue
-from grader.service.hosted import HostedAssignment
+from grader.service.hosted_results import HostedResults
 from grader.service.render_pool import RenderPool
 from grader.service.roster import with_new_link
 from grader.service.server import listen, web_server
 
 _LOOPBACK = "127.0.0.1"
 _router = APIRouter()
-
-
-class GradedFolder(HostedAssignment):
-    """A results folder in place of a hosted assignment. It takes no work, and grades none."""
-
-    def __init__(self, results: Results) -> None:
-        self._hold(results)
-        self.name = results.info.name
-        self.rules = Rules(stage="closed")  # never stored, as the folder stays `grade run`'s
-
-    def stage(self, student: str) -> str:
-        return self.rules.stage
 
 
 @_router.get("")
@@ -79,7 +66,7 @@ def marking_app(results: Results, name: str, url: str) -> tuple[FastAPI, str]:
         if new := [a for a in map(_without_link, people.values()) if a != accounts.by_id.get(a.id)]:
             accounts.save(new)
 
-    assignments = {results.info.name: GradedFolder(results)}
+    assignments = {results.info.name: HostedResults(results.info.name, results)}
     service = Service(url, None, accounts, assignments, Queue({}), RenderPool())
     return application(service, [], [_router, *MARKING_ROUTERS], [Depends(follow_store)]), link
 

@@ -2,29 +2,25 @@
 
 import logging
 import math
-import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.assignment.deadline import Deadline
 from grader.assignment.load import Assignment, load_assignment
 from grader.course.fingerprint import assignment_files, setup_fingerprint
 from grader.course.groups import teammates
 from grader.course.info import AssignmentInfo, Rules
 from grader.course.lateness import Receipt, lateness_of
-from grader.course.marks import WHOLE, Marks
-from grader.course.marks_file import MARKS_FILE
 from grader.course.model import Attempt, Person
 from grader.course.results import Results
-from grader.errors import GraderError, UsageError
-from grader.report.model import Lateness, Report
+from grader.errors import UsageError
+from grader.formats.pairing import notebooks_for
 from grader.report.wording import plural
 from grader.sandbox.limits import MIB
+from grader.service.hosted_results import HostedResults
 from grader.service.protocol import Refused
 from grader.service.source import Source, origin_of
 from grader.submissions.model import Submission
@@ -33,8 +29,8 @@ MOST_WAITING = 3
 MOST_UPLOADS = {timedelta(minutes=1): 10, timedelta(hours=1): 100}
 
 
-class HostedAssignment:
-    """An assignment, and the results folder that holds its attempts, marks and rules."""
+class HostedAssignment(HostedResults):
+    """A results folder together with its assignment, so that it takes work and grades it."""
 
     def __init__(
         self,
@@ -44,10 +40,14 @@ class HostedAssignment:
         private: Sequence[Path],
         max_mib: int,
     ) -> None:
-        self.name, self.origin = source.name, source.origin
+        self.origin = source.origin
+        self.assignment: Assignment | None = None
+        self.problem: str | None = None
+        """What is wrong with the assignment's files. Uploads are kept meanwhile, and wait."""
+        self.handout: Future[bytes] = Future()
         self._private, self._max_mib = private, max_mib
         with Results.lock(folder):
-            self._hold(Results(folder, create=True))
+            super().__init__(source.name, Results(folder, create=True))
             if self.results.rules is None and self.results.students():
                 raise UsageError(f"{folder} holds work that the service did not take. Move it.")
             self.results.remove_drafts()
@@ -62,32 +62,6 @@ class HostedAssignment:
                 self.store.save_people(people)
         if problem := self.marks_problem():
             logging.getLogger("grade").error("%s", problem)
-
-    def _hold(self, results: Results) -> None:
-        """Start on `results`, with no assignment loaded yet."""
-        self.results, self.store = results, results.store
-        self.assignment: Assignment | None = None
-        self.problem: str | None = None
-        """What is wrong with the assignment's files. Uploads are kept meanwhile, and wait."""
-        self.handout: Future[bytes] = Future()
-        self.editing = threading.Lock()
-        """Held from comparing a form with what is saved until the form is saved."""
-        self._marks_lock = threading.Lock()
-        self._marks_read: object = None
-        self._marks_problem: str | None = None
-
-    @property
-    def info(self) -> AssignmentInfo:
-        return self.results.info
-
-    @property
-    def title(self) -> str:
-        return self.info.title or self.name
-
-    @property
-    def zone(self) -> tzinfo:
-        """The time zone of every time that the pages show."""
-        return (self.info.deadline or Deadline()).tzinfo() or UTC
 
     @property
     def max_bytes(self) -> int:
@@ -130,62 +104,19 @@ class HostedAssignment:
         self.store.save_rules(self.name, rules)
         self.rules = self.results.rules = rules
 
-    @property
-    def marks(self) -> Marks:
-        """The stored marks, with any edit of `marks.csv` unless that is faulty."""
-        self.marks_problem()
-        return self.results.marks
+    def faults(self) -> list[str]:
+        faults = []
+        if self.problem:
+            advice = "Mend the assignment, and then regrade."
+            faults.append(f"Grading is paused, and uploads are kept. {advice} {self.problem}")
+        if self.handout.done() and (error := self.handout.exception()):
+            faults.append(f"Students cannot download the handout. {error}")
+        return faults + super().faults()
 
-    def marks_problem(self) -> str | None:
-        """What is wrong with `marks.csv`, if anything. An edit that is sound is read in."""
-        with self._marks_lock:
-            state = self._marks_modified(), self.info
-            if state != self._marks_read:
-                try:
-                    self.results.sync_marks()
-                    self._marks_problem = None
-                except UsageError as error:
-                    self._marks_problem = str(error)
-                except GraderError as error:  # a full disk, say, so the next request tries again
-                    return str(error)
-                self._marks_read = state
-            return self._marks_problem
-
-    def _marks_modified(self) -> tuple[int, int] | None:
-        with suppress(FileNotFoundError):
-            status = (self.results.folder / MARKS_FILE).stat()
-            return status.st_mtime_ns, status.st_size
-        return None
-
-    def notices(self) -> list[str]:
-        """What the last day's edits of `marks.csv` removed, or were not allowed to."""
-        return self.store.notices_since(datetime.now(UTC) - timedelta(days=1))
-
-    def attempts(self, student: str) -> list[Attempt]:
-        return self.store.attempts(student)
-
-    def submission(self, attempt: Attempt) -> Submission:
-        return self.results.submission(attempt)
-
-    def backlog(self) -> tuple[int, int]:
-        """How many attempts are waiting, and how many others have an outdated result."""
-        return self.store.backlog(self.info.fingerprint)
-
-    def extension(self, student: str) -> datetime | None:
-        return self.marks.override(student, WHOLE).extension
-
-    def due(self, student: str) -> datetime | None:
-        return self.extension(student) or (self.info.deadline or Deadline()).due_time()
-
-    def is_extended(self, student: str) -> bool:
-        """Whether the student has an extension that ends after the deadline."""
-        return self.due(student) != (self.info.deadline or Deadline()).due_time()
-
-    def lateness(self, student: str, time: datetime) -> Lateness | None:
-        """How late the student's work is, if it comes at `time`."""
-        whole = self.marks.override(student, WHOLE)
-        receipt = Receipt(submitted=time.astimezone(self.zone))
-        return lateness_of(receipt, self.info.deadline, whole.extension, whole.days_late)
+    def notebooks(self, attempt: Attempt, work: Submission) -> list[str]:
+        if work.notebook and self.assignment and self.assignment.masters:
+            return [*notebooks_for(self.assignment.masters, work.notebook, work.files).values()]
+        return super().notebooks(attempt, work)
 
     def stage(self, student: str) -> str:
         """The stage for one student. It is open while their extension runs."""
@@ -233,11 +164,6 @@ class HostedAssignment:
     def teammates(self, student: str) -> list[Person]:
         return teammates(self.results, student)
 
-    def report(self, attempt: Attempt) -> Report | None:
-        """The whole report, with marks and lateness. None until the attempt is graded."""
-        self.marks_problem()
-        return self.results.finalize(attempt) if attempt.result else None
-
     def choose(self, student: str, attempt: Attempt | None, *, author: str) -> None:
         """Make `attempt` count, for all who share it, until newer work comes.
 
@@ -251,8 +177,3 @@ class HostedAssignment:
                 what = f"Attempt {own.number} was chosen" if own else "The rules decide again"
                 self.store.decisions.choose(id, own.id if own else None)
                 self.store.decisions.add_event(author, id, what)
-
-    def counting(self, attempts: Sequence[Attempt]) -> Attempt | None:
-        """The one of a student's attempts that counts."""
-        self.marks_problem()
-        return self.results.counting(attempts)

@@ -1,4 +1,4 @@
-"""The course page, and the instructor's controls: links, rules and regrading."""
+"""The course page, and the instructor's controls: links, rules, attempts and regrading."""
 
 from typing import Annotated
 
@@ -47,7 +47,7 @@ def new_link(context: Context, student: Text) -> Response:
 
 @router.post("/{assignment}/rules")
 def set_rules(context: Context, form: Fields) -> Response:
-    hosted = context.hosted
+    hosted = context.served
     with hosted.editing:
         saved = rules_as_fields(hosted.rules)
         edit = edit_in(form, saved)
@@ -66,9 +66,18 @@ def set_rules(context: Context, form: Fields) -> Response:
     return context.show_clash(form, edit, saved) if edit.clashes else context.redirect(hosted.name)
 
 
+@router.post("/{assignment}/students/{student}/counting")
+def choose(context: Context, student: str, number: Annotated[int, Form()] = 0) -> Response:
+    """Make the attempt `number` count, or with none go by the rules again."""
+    attempt = context.attempt(student, number) if number else None
+    context.served.choose(context.student(student).id, attempt, author=context.author)
+    context.service.queue.announce()
+    return context.redirect(context.served.name, "students", student)
+
+
 @router.post("/{assignment}/regrade")
 def regrade(context: Context, student: Text = "") -> Response:
-    hosted, service = context.hosted, context.service
+    hosted, service = context.served, context.service
     only = context.student(student).id if student else None
     students = [only] if only else service.accounts.by_id
     before = hosted.info

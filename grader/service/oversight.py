@@ -16,7 +16,7 @@ from grader.course.model import MarkChange, MarkKey
 from grader.report.model import Final
 from grader.report.wording import plural
 from grader.service.forms import field_text
-from grader.service.hosted import HostedAssignment
+from grader.service.hosted_results import HostedResults
 from grader.service.student_view import StudentView
 
 
@@ -29,7 +29,7 @@ class Regraded(NamedTuple):
 
 
 def marks_for_other_attempts(
-    hosted: HostedAssignment, views: Sequence[StudentView]
+    hosted: HostedResults, views: Sequence[StudentView]
 ) -> dict[str, list[str]]:
     """By student, the questions whose points were given before the attempt that now counts."""
     counting = {one.student.id: one.counting for one in views}
@@ -48,7 +48,7 @@ def marks_for_other_attempts(
     return found
 
 
-def flags(hosted: HostedAssignment, views: Sequence[StudentView]) -> dict[str, list[str]]:
+def flags(hosted: HostedResults, views: Sequence[StudentView]) -> dict[str, list[str]]:
     """By student, the reasons for a look that no single report shows."""
     reasons = defaultdict(list)
     for student, questions in marks_for_other_attempts(hosted, views).items():
@@ -67,7 +67,7 @@ def flags(hosted: HostedAssignment, views: Sequence[StudentView]) -> dict[str, l
     return reasons
 
 
-def regraded(hosted: HostedAssignment, views: Sequence[StudentView]) -> list[Regraded] | None:
+def regraded(hosted: HostedResults, views: Sequence[StudentView]) -> list[Regraded] | None:
     """Whose score the last regrade moved, the largest move first. None if there was no regrade."""
     if (before_regrade := hosted.store.before_regrade()) is None:
         return None
@@ -88,7 +88,7 @@ def regraded(hosted: HostedAssignment, views: Sequence[StudentView]) -> list[Reg
     return sorted(moved, key=lambda move: -abs((move.after.score or 0) - (move.before.score or 0)))
 
 
-def unfinished(hosted: HostedAssignment, views: Sequence[StudentView]) -> Iterator[str]:
+def unfinished(hosted: HostedResults, views: Sequence[StudentView]) -> Iterator[str]:
     """The reasons why the marks may not be ready to publish."""
     finals = [one.final for one in views if one.counting and one.final]
     counts = {
@@ -104,13 +104,13 @@ def unfinished(hosted: HostedAssignment, views: Sequence[StudentView]) -> Iterat
             yield f"{plural(count, 'student')} {'has' if count == 1 else 'have'} {what}."
 
 
-def current_marks(hosted: HostedAssignment, student: str) -> list[MarkChange]:
+def current_marks(hosted: HostedResults, student: str) -> list[MarkChange]:
     """The last change to each mark that a student has, which says who gave it and when."""
     own = {c.key: c for c in hosted.store.mark_history() if c.key.student == student}
     return [change for _, change in sorted(own.items()) if change.value is not None]
 
 
-def history(hosted: HostedAssignment, student: str | None = None) -> list[Event]:
+def history(hosted: HostedResults, student: str | None = None) -> list[Event]:
     """Every change to the marks and the rules, or those for one student, the newest first."""
     events, values = hosted.store.decisions.events(), dict[MarkKey, str]()
     for change in hosted.store.mark_history():

@@ -19,7 +19,7 @@ from grader.pages.shown import ShownNotebook
 from grader.pages.student import Card, student_page
 from grader.service.context import RequestContext, Staff
 from grader.service.forms import Fields, field_text
-from grader.service.hosted import HostedAssignment
+from grader.service.hosted_results import HostedResults
 from grader.service.permissions import require_instructor
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.render_pool import RenderPool
@@ -92,7 +92,7 @@ async def save(
 
 
 @cache
-def _desk(hosted: HostedAssignment) -> Desk:
+def _desk(hosted: HostedResults) -> Desk:
     return Desk(hosted.results)
 
 
@@ -160,7 +160,7 @@ async def _answer_page(
 
 @lru_cache(maxsize=16)
 def _typeset(
-    pool: RenderPool, hosted: HostedAssignment, student: str, attempt: int
+    pool: RenderPool, hosted: HostedResults, student: str, attempt: int
 ) -> asyncio.Task[ShownNotebook]:
     async def show() -> ShownNotebook:
         attempts = await run_in_threadpool(hosted.store.attempts, student)
@@ -169,7 +169,7 @@ def _typeset(
     return asyncio.create_task(show())
 
 
-def _cards(hosted: HostedAssignment, answer: Answer, shown: ShownNotebook) -> list[Card]:
+def _cards(hosted: HostedResults, answer: Answer, shown: ShownNotebook) -> list[Card]:
     """The feedback on the automatically scored questions in the answer's notebook."""
     report = hosted.results.report(answer.student)
     path = answer.notebook or report.notebook or ""

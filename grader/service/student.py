@@ -28,8 +28,8 @@ _MOST_IN_FULL = 3
 @router.get("")
 @router.get("/{assignment}")
 def home(context: Context) -> Response:
-    everything = list(context.service.assignments.values())
-    assignments = [context.hosted] if "assignment" in context.request.path_params else everything
+    everything = list(context.service.queue.assignments.values())
+    assignments = [context.served] if "assignment" in context.request.path_params else everything
     if wants_json(context.request):
         refusals = [hosted.refusal(context.account.id) for hosted in assignments]
         pairs = zip(assignments, refusals, strict=True)
@@ -50,16 +50,16 @@ def home(context: Context) -> Response:
 
 @router.get("/{assignment}/handout")
 async def handout(context: Context) -> Response:
-    made = context.hosted.handout
-    await _wait(made, 0 if context.hosted.problem else 60)
+    made = context.served.handout
+    await _wait(made, 0 if context.served.problem else 60)
     if not made.done() or made.exception():
         raise Refused(503, "The handout is not ready. If that lasts, tell your instructor.")
-    return download(f"{context.hosted.name}.zip", made.result())
+    return download(f"{context.served.name}.zip", made.result())
 
 
 @router.post("/{assignment}/attempts")
 async def hand_in(context: Context) -> Response:
-    hosted, student = context.hosted, context.account.id
+    hosted, student = context.served, context.account.id
     if int(context.request.headers["content-length"]) > hosted.max_bytes + _FORM_BYTES:
         raise too_large(hosted.max_bytes)
     if refusal := await run_in_threadpool(hosted.refusal, student):
@@ -85,7 +85,7 @@ async def feedback(context: Context, number: int) -> Response:
     is_json, student = wants_json(context.request), context.account.id
     attempt = await run_in_threadpool(context.attempt, student, number)
     if attempt.report is None:
-        if is_json and context.hosted.problem:
+        if is_json and context.served.problem:
             raise Refused(503, "It is handed in. Grading is paused, so open your link later.")
         if graded := context.service.queue.graded(attempt):
             await _wait(graded, 20 if is_json else 2)
@@ -101,12 +101,12 @@ async def feedback(context: Context, number: int) -> Response:
 @router.post("/{assignment}/attempts/{number}/restore")
 def restore(context: Context, number: int) -> Response:
     """Go back to an attempt. One that was set aside keeps its time, and any other is sent anew."""
-    hosted, student, queue = context.hosted, context.account.id, context.service.queue
+    hosted, student, queue = context.served, context.account.id, context.service.queue
     attempt = context.attempt(student, number)
     with queue.changed:
         if refusal := hosted.refusal(student):
             raise refusal
-        if attempt.result and context.view(context.account).may_restore(attempt):
+        if attempt.result and context.view(context.account).is_replaced(attempt):
             if attempt.is_set_aside:
                 hosted.choose(student, attempt, author=student)
                 queue.announce()
@@ -133,13 +133,13 @@ async def _read_upload(context: RequestContext) -> tuple[str, bytes]:
                 raise Refused(400, "No file was chosen, or it is empty.")
     except (ClientDisconnect, TimeoutError):
         raise Refused(400, "The upload was cut off.") from None
-    if len(data) > context.hosted.max_bytes:
-        raise too_large(context.hosted.max_bytes)
+    if len(data) > context.served.max_bytes:
+        raise too_large(context.served.max_bytes)
     return printable(PureWindowsPath(upload.filename or "").name)[-100:] or "notebook.ipynb", data
 
 
 def _keep(context: RequestContext, received: datetime, filename: str, data: bytes) -> Attempt:
-    hosted, student, service = context.hosted, context.account.id, context.service
+    hosted, student, service = context.served, context.account.id, context.service
     with service.queue.changed:  # so that two uploads cannot both be the last one allowed
         if refusal := hosted.refusal(student):
             raise refusal
@@ -149,7 +149,7 @@ def _keep(context: RequestContext, received: datetime, filename: str, data: byte
 
 
 def _progress(context: RequestContext, attempt: Attempt) -> Progress:
-    hosted, view = context.hosted, context.view(context.account)
+    hosted, view = context.served, context.view(context.account)
     late = view.lateness_in_words(hosted.lateness(attempt.student, attempt.received))
     remarks = [view.verdict(attempt)] if attempt.result else []
     if late and not (attempt.is_set_aside and not view.counts(attempt)):

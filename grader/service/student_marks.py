@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
 from grader.course.marks import WHOLE, typed_number
 from grader.errors import UsageError
 from grader.report.wording import points
 from grader.service import oversight
-from grader.service.context import Context, RequestContext, Staff
+from grader.service.context import RequestContext, Staff
 from grader.service.forms import Fields, edit_in, field_text
-from grader.service.hosted import HostedAssignment
+from grader.service.hosted_results import HostedResults
 from grader.service.permissions import require_may_mark
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.student_view import StudentView
@@ -22,7 +21,7 @@ router = APIRouter()
 
 
 @router.get("/{assignment}/students/{student}")
-@router.get("/{assignment}/students/{student}/{number}")
+@router.get("/{assignment}/students/{student}/{number:int}")
 async def student_page(context: Staff, student: str, number: int | None = None) -> Response:
     hosted, view = context.hosted, context.view(context.student(student))
     counting = await run_in_threadpool(lambda: view.counting)
@@ -67,20 +66,9 @@ def mark_question(context: Staff, student: str, question: str, form: Fields) -> 
     return _save(context, student, question, form) or context.redirect(context.hosted.name, *back)
 
 
-@router.get("/{assignment}/students/{student}/{number}/file")
+@router.get("/{assignment}/students/{student}/{number:int}/file")
 def file(context: Staff, student: str, number: int) -> Response:
     return context.download_upload(context.attempt(student, number))
-
-
-@router.post("/{assignment}/students/{student}/counting")
-def choose(context: Context, student: str, number: Annotated[int, Form()] = 0) -> Response:
-    """Make the attempt `number` count, or with none go by the rules again."""
-    if not context.has_roster:
-        raise Refused(404, NO_PAGE)
-    attempt = context.attempt(student, number) if number else None
-    context.hosted.choose(context.student(student).id, attempt, author=context.author)
-    context.service.queue.announce()
-    return context.redirect(context.hosted.name, "students", student)
 
 
 @router.post("/{assignment}/students/{student}")
@@ -89,7 +77,7 @@ def mark_whole(context: Staff, student: str, form: Fields) -> Response:
     return doubt or context.redirect(context.hosted.name, "students", student)
 
 
-def saved_marks(hosted: HostedAssignment, student: str, question: str) -> dict[str, str]:
+def saved_marks(hosted: HostedResults, student: str, question: str) -> dict[str, str]:
     """A student's own marks, as the text of a form's fields."""
     given = hosted.marks.given(student, question)
     fields = ["points", "comment", *(["extension"] if question == WHOLE else [])]

@@ -13,7 +13,7 @@ from grader.course.model import Attempt, Person
 from grader.report.model import Final, Lateness, Report
 from grader.report.visibility import without_hidden
 from grader.report.wording import moment, plural, points
-from grader.service.hosted import HostedAssignment
+from grader.service.hosted_results import HostedResults
 
 _SET_ASIDE = {
     "empty": "This notebook is empty. Did you save it?",
@@ -27,7 +27,7 @@ _SET_ASIDE = {
 class StudentView:
     """One student's work in one assignment, as they or the staff see it in one request."""
 
-    hosted: HostedAssignment
+    hosted: HostedResults
     student: Person
     for_staff: bool = False
 
@@ -128,10 +128,9 @@ class StudentView:
             return f"{cause} {cost} {instead} counts."
         return f"This attempt does not count. {instead} counts."
 
-    def may_restore(self, attempt: Attempt) -> bool:
-        """Whether the student can go back to a graded attempt that does not count."""
-        is_replaced = attempt.may_be_work and self.counts(attempt) is False
-        return is_replaced and not self.hosted.refusal(self.student.id)
+    def is_replaced(self, attempt: Attempt) -> bool:
+        """Whether a graded attempt is work that does not count, which the student may restore."""
+        return attempt.may_be_work and self.counts(attempt) is False
 
     def late_cost(self, lateness: Lateness | None) -> float:
         """The points that `lateness` takes off the final score, if as many are earned."""
