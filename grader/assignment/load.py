@@ -283,7 +283,10 @@ def load_assignment(path: Path) -> Assignment:
         )
 
     names = [name for exercise in exercises for name in exercise.names]
-    manifest = Manifest(folder, settings, names, recording is not None, imported is not None)
+    manifest = Manifest(folder, settings, names, recording is not None, imported)
+    if imported:
+        for hidden in manifest.hidden_data:
+            imported.data.pop(manifest.name(hidden), None)
     if recording:
         _drop_unrecorded(exercises, recording)
     else:

@@ -1,22 +1,22 @@
 """The manifest: which files make up an assignment, and who may read each of them."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from grader.assignment.hidden_data import hidden_only
 from grader.assignment.imports import module_and_imports, needed, source_of
 from grader.assignment.named_files import named_files
 from grader.assignment.patterns import Finder
 from grader.assignment.settings import SETTINGS_FILE, Settings, did_you_mean
 from grader.assignment.starters import is_unfinished
 from grader.errors import UsageError
+from grader.formats.model import Imported
 from grader.notebook.model import Unreadable
 from grader.notebook.read import read_cells
 from grader.submissions.names import is_clutter, is_notebook
 
 CHECKS, HIDDEN, SOLUTION = "checks", "hidden", "solution"
-_LISTS_A_FOLDER = re.compile(r"\b(?:[ir]?glob|listdir|iterdir|scandir|os\.walk)\(")
 
 
 class Manifest:
@@ -33,13 +33,13 @@ class Manifest:
         settings: Settings,
         exercises: Sequence[str],
         is_release: bool,
-        is_imported: bool = False,
+        imported: Imported | None = None,
     ) -> None:
         self.folder = folder
-        self._is_imported = is_imported
+        self._imported = imported
         self._masters = {folder / name for name in settings.notebooks}
         self.solution = None
-        if is_imported:  # its notebooks are masters, which are neither solution nor handout
+        if imported:  # its notebooks are masters, which are neither solution nor handout
             self.solution = self._named("solution", settings.solution)
         elif not is_release:
             self.solution = self._named("solution", settings.solution) or self._default_solution()
@@ -52,7 +52,7 @@ class Manifest:
         data = self._listed("data", settings.data) - private - starters
         self.private_data = sorted(private)
         """The files that the solution finds beside it, and a student's notebook does not."""
-        self.notebooks = [] if is_imported else self._notebooks_beside({*private, *starters, *data})
+        self.notebooks = [] if imported else self._notebooks_beside({*private, *starters, *data})
         """The notebooks that could be the handout."""
         if self.handout is None and len(self.notebooks) == 1:
             self.handout = self.notebooks[0]
@@ -62,8 +62,9 @@ class Manifest:
             data |= (
                 self._refuse_secrets("setup", needed(folder, [source_of(self.setup)])) - starters
             )
-        if not is_release:
-            data -= self._hidden_only(data - {folder / name for name in settings.data}, starters)
+        self.hidden_data = set() if is_release else self._hidden_data(data, starters, settings)
+        """The files that would be data, but that only the hidden checks read."""
+        data -= self.hidden_data
         if settings.starter is None:
             starters = {path for path in data if is_unfinished(path, exercises)}
         self.starters = sorted(starters)
@@ -85,7 +86,13 @@ class Manifest:
     def private(self) -> list[Path]:
         """The files in the folder that grading is known to need, and students do not get."""
         named = (path for path in self._read_by_checks if path.is_relative_to(self.folder))
-        files = {*self.private_data, *self.hidden, *self.solution_modules, *named}
+        files = {
+            *self.private_data,
+            *self.hidden_data,
+            *self.hidden,
+            *self.solution_modules,
+            *named,
+        }
         return sorted(
             files - {*self.data, *self.starters, *self.checks, self.folder / SETTINGS_FILE}
         )
@@ -119,7 +126,7 @@ class Manifest:
 
         `ignore` names submissions, and other files that the caller keeps in the folder.
         """
-        if self._is_imported:  # a master may lie in any folder, and names its own files
+        if self._imported:  # a master may lie in any folder, and names its own files
             return self.listed()
         rest = (
             path
@@ -141,25 +148,31 @@ class Manifest:
     def _read_by_checks(self) -> set[Path]:
         return named_files([*self.checks, *self.hidden], self._finder)
 
-    def _hidden_only(self, candidates: set[Path], starters: set[Path]) -> set[Path]:
-        """The candidates that the hidden checks name, and that no other code or text needs."""
-        if not (candidates and self.solution and self.hidden):
+    def _hidden_data(self, data: set[Path], starters: set[Path], settings: Settings) -> set[Path]:
+        """Those of the files that nobody listed by name which only the hidden checks need."""
+        masters = self._imported.masters if self._imported else []
+        if not (self.hidden and (self.solution or any(master.solution for master in masters))):
             return set()
-        hidden = "\n".join(map(source_of, self.hidden))
-        named = {path for path in candidates if path in self.hidden or path.name in hidden}
-        if not named or named == candidates:
-            return set()
-        modules = [*self.checks, *self.solution_modules, *starters, *filter(None, [self.setup])]
-        modules += [path for path in candidates - named if path.suffix == ".py"]
+        swept = set[Path]()
+        if self._imported and masters[0].format == "nbgrader":  # it takes all of the folder
+            swept = {self.folder / name for name in self._imported.data}
+        editable = self._imported.starters.values() if self._imported else ()
+        by_name = {self.folder / name for name in settings.data}
+        candidates = (data | swept) - by_name
+
+        modules = {*self.checks, *self.solution_modules, *starters, *filter(None, [self.setup])}
+        modules |= {path for path in (data - {*self.hidden}) | swept if path.suffix == ".py"}
         texts = [*map(source_of, modules), *_cell_sources(self.solution, ("code",))]
-        text = "\n".join([*texts, *_cell_sources(self.handout, ("code", "markdown"))])
-        if _LISTS_A_FOLDER.search(text):
-            return set()
-        return {
-            path
-            for path in named - set(modules)
-            if not re.search(rf"\b{re.escape(path.name)}|['\"]{re.escape(path.stem)}['\"]", text)
-        }
+        texts += _cell_sources(self.handout, ("code", "markdown"))
+        for master in masters:
+            texts += [c.source for n in (master.solution, master.handout) if n for c in n.cells]
+            texts += [test.source for question in master.questions for test in question.tests]
+        texts += [content.decode(errors="replace") for content in editable]
+        # The hidden checks' own modules count as named by them.
+        hidden = "\n".join(f"{path.name}\n{source_of(path)}" for path in self.hidden)
+        found = hidden_only(candidates - modules, self.folder, hidden, "\n".join(texts))
+        # A `data` that would be left with nothing was meant as it stands.
+        return set() if found == candidates and not swept else found
 
     def _listed(self, setting: str, patterns: Sequence[str]) -> set[Path]:
         return self._refuse_secrets(setting, self._finder.expand(setting, patterns))

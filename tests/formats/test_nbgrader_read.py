@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from grader.assignment.copy import private_copy, public_copy
+from grader.assignment.imported import stored_files
 from grader.assignment.load import load_assignment
 from grader.errors import UsageError
 from grader.formats import nbgrader
@@ -145,6 +146,30 @@ def test_the_solution_and_the_modules_of_hidden_checks_are_no_data(tmp_path):
     assert assignment.program([], {}).files.keys() == public
     assert public_copy(assignment).keys() == public | {"checks.py", "assignment.yaml"}
     assert "key.py" in private_copy(assignment)
+
+
+@pytest.mark.parametrize(
+    ("code", "public"),
+    [
+        ("", set()),
+        ("open('key.csv')", {"key.csv"}),
+        ("open(f'keys/{1}.txt')", {"keys/1.txt"}),
+        ("os.listdir('keys')", {"keys/1.txt"}),
+        ("os.listdir()", {"key.csv", "keys/1.txt"}),
+    ],
+)
+def test_data_that_only_hidden_checks_read_is_private(tmp_path, code, public):
+    files = {"key.csv": "41", "keys/1.txt": "42", "checks.py": "import grader"}
+    files["hidden.py"] = """
+        from pathlib import Path
+        HERE = Path(__file__).parent
+        KEYS = [path.read_text() for path in [HERE / "key.csv", *(HERE / "keys").iterdir()]]
+    """
+    assignment = load_assignment(course(tmp_path, read_only("given", code), TEST, files=files))
+    assert assignment.program([], {}).files.keys() == public
+    assert public_copy(assignment).keys() == public | {"checks.py", "assignment.yaml"}
+    copy = {**stored_files(assignment.imported), **private_copy(assignment)}
+    assert load_assignment(write(tmp_path / "copy", copy)).program([], {}).files.keys() == public
 
 
 def test_the_configuration_is_read_and_never_run(tmp_path):
