@@ -86,7 +86,7 @@ def pack(
     """Read the notebook, and the files that come with it, within another `max_bytes` in all.
 
     Those are the files in the folder that holds it and the other `parts` of the work, and all of
-    `files` if its code reaches above that folder.
+    `files` if its code or a picture's link reaches above that folder.
     """
     others = [file for file in files if file is not notebook]
     root = _root(notebook, others, max_bytes, parts)
@@ -142,7 +142,8 @@ def _root(notebook: File, others: Sequence[File], max_bytes: int, parts: Sequenc
     modules = [f for f in others if f.path.startswith(folder) and is_code(f.path)]
     sources = [Source(file, max_bytes) for file in modules[:MAX_CANDIDATES]]
     program = Source(notebook, max_bytes).with_loaded(sources)
-    if not any(levels_up(source.code or "") for source in program):
+    program += [Source(part, max_bytes) for part in parts[:MAX_CANDIDATES]]
+    if not any(levels_up(source.references) for source in program):
         paths = [part.path for part in parts]
     common = commonprefix([folder, *paths])
     root = common[: common.rfind("/") + 1]

@@ -29,7 +29,7 @@ from grader.submissions.names import (
     stem,
     suffix,
 )
-from grader.submissions.references import code_of, uses
+from grader.submissions.references import Source, code_of, uses
 
 Layout = Literal["student", "class", "sections"]
 """What a named folder or zip holds: one student's work, a class, or a folder for each section."""
@@ -189,7 +189,7 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
         if len({dirname(file.path) for file in notebooks}) != 1:
             return False
         up = "../" * notebooks[0].path.count("/")
-        code = "\n".join(code_of(file, self.max_bytes) or "" for file in notebooks)
+        code = "\n".join(Source(file, self.max_bytes).references for file in notebooks)
         return any(uses(code, up + file.path) for file in files if not file.is_folder)
 
     def _works(self, files: Sequence[File]) -> Iterator[File]:

@@ -68,8 +68,8 @@ class _Search:
                     readers.append(Source(file, self._max_bytes))
         while readers:
             reader = readers.pop()
-            words.update(re.findall(r"\w+", reader.code or ""))
-            self._climb(levels_up(reader.code or ""))
+            words.update(re.findall(r"\w+", reader.references))
+            self._climb(levels_up(reader.references))
             for folder, unclaimed in zip(self._folders, self._unclaimed, strict=False):
                 found = [
                     name for w in sorted(words & unclaimed.keys()) for name in unclaimed.pop(w)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from urllib.parse import unquote
 
 from grader.notebook.model import Cell, Unreadable
 from grader.notebook.read import read_cells
@@ -15,6 +16,7 @@ _LOADING = re.compile(
     r"(?m)^[ \t]*(?:from|import|%run|%load|%aimport|exec|get_ipython\(\)\.run_line_magic)\b.*"
 )
 _STEP_UP = re.compile(r"(?<![.\w])\.\.(?![.\w])|\.parent\b|\bpardir\b|\bdirname\(|\.parents\[")
+_PICTURE = re.compile(r"""(?i)[(:="'<] *([^\n()<>"':=]{1,300}?\.(?:png|jpe?g|gif|webp|svg))\b""")
 
 
 def cells_of(file: File, max_bytes: int) -> list[Cell] | None:
@@ -45,6 +47,11 @@ class Source:
     def prose_length(self) -> int:
         return self._content[1]
 
+    @property
+    def references(self) -> str:
+        """The text that can name other files: the code, then the path of each linked picture."""
+        return "\n".join([self.code or "", *(f'"{path}"' for path in self._content[2])])
+
     def with_loaded(self, others: Sequence["Source"]) -> list["Source"]:
         """This source, then those of `others` that it imports or runs, directly or not."""
         found = [self]
@@ -72,11 +79,14 @@ class Source:
         return set(re.findall(r"\w+", self._loading_lines))
 
     @cached_property
-    def _content(self) -> tuple[str | None, int]:
+    def _content(self) -> tuple[str | None, int, list[str]]:
         if (cells := cells_of(self.file, self._max_bytes)) is None:
-            return None, 0
+            return None, 0, []
         code = "\n".join(cell.source[:_CELL_READ] for cell in cells if cell.kind == "code")
-        return code[:_CODE_READ], sum(len(c.source) for c in cells if c.kind == "markdown")
+        prose = [cell.source for cell in cells if cell.kind == "markdown"]
+        links = _PICTURE.findall("\n".join(text[:_CELL_READ] for text in prose)[:_CODE_READ])
+        pictures = [unquote(link).replace("\\", "/") for link in links]
+        return code[:_CODE_READ], sum(map(len, prose)), pictures
 
 
 def is_code(path: str) -> bool:
