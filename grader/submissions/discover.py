@@ -104,7 +104,7 @@ def find_submissions(
         histories = _merged(histories, [path.resolve().as_posix() for path in paths])
     latest = [history[-1] for history in histories]
     if same_id is None:
-        _refuse_repeats(latest)
+        _refuse_repeats(latest, reader.common)
     if not any(one.lms or not all(file.is_folder for file in one.files) for one in latest):
         raise UsageError(
             f"No submissions were found in {', '.join(map(str, paths))}. "
@@ -177,17 +177,19 @@ def _find_hand_ins(
         yield from (replace(one, source=origin) for one in found)
 
 
-def _refuse_repeats(latest: Sequence[HandIn]) -> None:
-    """Refuse a named path whose students are all in another, as it may be their late work."""
+def _refuse_repeats(latest: Sequence[HandIn], work_names: Collection[str]) -> None:
+    """Refuse a named path whose students are all in another, as it may be their late work.
+
+    `work_names` are no student's. They are ids where notebooks are named as `*/hw1.ipynb` does.
+    """
     students, sources = defaultdict(set), defaultdict(list)
     for one in latest:
-        students[one.source].add(one.student)
-        sources[one.student].append(one.source)
-    for source, ids in students.items():
+        if original_stem(f"{one.student}.ipynb") not in work_names:
+            students[one.source].add(one.student)
+            sources[one.student].append(one.source)
+    for source, ids in reversed(students.items()):
         others = (other for other in sources[min(ids)] if other != source)
-        # Notebooks that are named one by one, as `*/hw1.ipynb` does, are different students'.
-        holder = next((o for o in others if ids <= students[o] and len(students[o]) > 1), None)
-        if holder:
+        if holder := next((other for other in others if ids <= students[other]), None):
             raise UsageError(
                 printable(f"{some(sorted(ids))} of {source} is also in {holder}. Choose one:")
                 + "\n  --same-id latest  it is one student, and the work named last counts"

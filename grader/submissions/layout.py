@@ -95,13 +95,13 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
         if cloned or any(original_stem(file.path) in self.shared for file in notebooks):
             return ["student"]
         if not notebooks:
-            is_wrapped = len(folders) == 1 and not self._common.isdisjoint(map(str.lower, folders))
+            is_wrapped = len(folders) == 1 and not self.common.isdisjoint(map(str.lower, folders))
             return ["student"] if is_wrapped or self._needs_other_files(files) else ["class"]
         answered = [original_stem(file.path) for file in files if self._has_answers(file)]
         if len(answered) > (len(set(answered)) if has_parts else 1):
             return ["student", "class"]  # one student's copies, or a class saved from mail
         stems = answered or [original_stem(file.path) for file in notebooks]
-        is_one = has_parts or not self._common.isdisjoint(stems) or self._needs_other_files(files)
+        is_one = has_parts or not self.common.isdisjoint(stems) or self._needs_other_files(files)
         return ["student"] if is_one else ["class"]
 
     def _read_as(
@@ -151,14 +151,14 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
         return {name for name, count in counts.items() if count > max(1, len(listings) / 2)}
 
     @property
-    def _common(self) -> set[str]:
+    def common(self) -> set[str]:
         """The stems that name the work, and so cannot be a student's."""
         named = map(original_stem, self.notebooks)
         return {self.assignment.lower(), "untitled", *named, *self.shared}
 
     def _is_crowded(self, files: Sequence[File], usual: Collection[str] = ()) -> bool:
         """Whether `files` hold more separately named pieces of work than one student hands in."""
-        common = {*usual, *self._common}
+        common = {*usual, *self.common}
 
         def exceed_one(works: Iterable[File]) -> bool:
             owners, pieces = set(), set()

@@ -3,7 +3,9 @@
 import pytest
 
 from grader.errors import UsageError
+from grader.pages.pictures import pictures_beside
 from grader.submissions import find_submissions, from_upload, load_own
+from tests import harness
 from tests.submissions.lms_samples import ADA, BO, SYSTEMS, download, notebook, write, zipped
 
 STUB = notebook("def f(x):\n    raise NotImplementedError")
@@ -81,6 +83,37 @@ def test_a_late_folder_is_no_student(late, tmp_path):
     ada, _ = find(*paths, same_id="latest")
     assert (ada.student, ada.load().files) == ("ada", {"ada.ipynb": OTHER})
     assert [e.student[:4] for e in find(*paths, same_id="apart")] == ["ada~", "ada~", "bo"]
+
+
+@pytest.mark.parametrize(
+    ("names", "paths", "students"),
+    [
+        ("late1/ada late2/ada", "late1 late2", "ada"),
+        ("late1/ada late2/ada", "late1/ada.ipynb late2/ada.ipynb", "ada"),
+        ("late1/ada/hw late2/ada/hw", "late1/ada late2/ada", "ada"),
+    ],
+)
+def test_an_id_in_two_places_is_asked_about(names, paths, students, tmp_path):
+    laid_out(tmp_path, names)
+    paths = [tmp_path / path for path in paths.split()]
+    with pytest.raises(UsageError, match=r"(?s)ada .*late2.*late1.*--same-id latest"):
+        find(*paths)
+    assert ids(*paths, same_id="latest") == students
+    assert "late2" in find(*paths, same_id="latest")[0].source
+    assert ids(*paths, same_id="apart").lower().count("ada~") == 2
+
+
+def test_notebooks_named_after_the_assignment_are_different_students(tmp_path):
+    assert len(find(*laid_out(tmp_path, "ada/hw bo/hw").glob("*/hw.ipynb"))) == 2
+
+
+@pytest.mark.parametrize("link", ["![a](../images/a%201.png)", "<img src='../images/a 1.png'>"])
+def test_a_picture_above_the_notebook_comes_along(link, tmp_path):
+    work = harness.notebook("def f(x):\n    return x", harness.Markdown(link))
+    folder = harness.write(tmp_path / "ada", {"work/lab.ipynb": work, "images/a 1.png": b"PNG"})
+    (ada,) = find(folder)
+    for loaded in ada.load(), load_own(folder / "work/lab.ipynb", **OPTIONS):
+        assert pictures_beside(loaded.notebook, loaded.files) == {"../images/a 1.png": b"PNG"}
 
 
 def test_a_repair_named_with_its_download_keeps_the_lateness(tmp_path):
