@@ -17,9 +17,9 @@ def group_column(book: Gradebook, names: Iterable[str | None]) -> int | None:
     if book.system != "moodle":
         return None
     wanted = {group_key(name) for name in names if name} - {""}
-    columns = (c for c in range(2, book.items[0].column) if c not in book.ids)
+    columns = (c for c in book.details if c not in book.ids)
     # Where a site shows usernames or the like, a column may repeat each student's own name.
-    wanted -= {group_key(row[1]) for row in book.students}
+    wanted -= {group_key(row[column]) for row in book.students for column in book.names}
     return next((c for c in columns for row in book.students if group_key(row[c]) in wanted), None)
 
 

@@ -78,7 +78,7 @@ def match_students(book: Gradebook, grades: Sequence[Grade], id_column: str | No
 def is_named(grade: Grade, book: Gradebook, row: Row) -> bool:
     """Whether the name in a download, if there is one, has the letters of the name in `row`."""
     own = " ".join(row[column] for column in book.names)
-    names = [own, row[0]] if book.system == "moodle" else [own]  # `Participant 7`, if anonymous
+    names = [own] if book.participant is None else [own, row[book.participant]]  # if anonymous
     return not grade.name or any(_letters(name) <= _letters(grade.name) for name in names)
 
 

@@ -41,9 +41,13 @@ class Gradebook(Struct, kw_only=True):
     comments: int | None = None
     submitted: int | None = None
     """The column of the time of handing in."""
+    participant: int | None = None
+    """Moodle's column of `Participant 4821`."""
+    details: list[int] = []
+    """Moodle's other columns that may describe a student, such as by their group."""
 
     def id_of(self, row: Row, column: int) -> str:
-        if self.system == "moodle" and column == 0:
+        if column == self.participant:
             return re.sub(r"\D", "", row[column])
         return row[column].removeprefix("#")
 
@@ -130,17 +134,43 @@ def _is_moodle(rows: Sequence[Row]) -> bool:
     return _moodle_maximum(rows[0].cells, rows[1:]) is not None
 
 
+def _is_english_moodle(rows: Sequence[Row]) -> bool:
+    titles = [plain(title) for title in rows[0].cells]
+    if not (rows[1:] and {"identifier", "grade", "maximumgrade"} <= set(titles)):
+        return False
+    return bool(_PARTICIPANT.fullmatch(rows[1][titles.index("identifier")]))
+
+
+def _english_moodle(table: Table) -> Gradebook:
+    """A worksheet with known titles, whose columns may be in any order."""
+    participant, grade, maximum = _columns(table, "Identifier", "Grade", "Maximum Grade")
+    students = [row for row in table.rows if _PARTICIPANT.fullmatch(row[participant])]
+    names = _columns(table, "Full name") or [participant]
+    comments = table.find("Feedback comments")
+    others = {participant, grade, maximum, comments, *names, table.find("Online text")}
+    details = [column for column in range(len(table.header)) if column not in others]
+    return Gradebook(
+        system="moodle",
+        table=table,
+        students=students,
+        ids=[participant, *(column for column in details if "@" in students[0][column])],
+        names=names,
+        items=[Item(grade, table.header[grade], students[0][maximum])],
+        comments=comments,
+        submitted=table.find("Last modified (submission)"),
+        participant=participant,
+        details=details,
+    )
+
+
 def _moodle_maximum(header: Sequence[str], rows: Sequence[Row]) -> int | None:
-    """The column of the maximum. Headers are translated, but their order is always:
+    """The column of the maximum. Whatever the language of the titles, Moodle's order is:
 
     Identifier ... Grade, Maximum Grade, ... Grade can be changed, ... Last modified (grade)
     """
     students = [row for row in rows if _PARTICIPANT.fullmatch(row[0])]
     if not students or students[0] is not rows[0] or _PARTICIPANT.fullmatch(header[0]):
         return None
-    english = [plain(title) for title in header]
-    if {"identifier", "maximumgrade"} <= set(english):
-        return english.index("maximumgrade")
     dated = _dated(header)
     for column in reversed(range(3, max(dated, default=0) - 1)):
         values = {row[column] for row in students}
@@ -154,10 +184,8 @@ def _moodle(table: Table) -> Gradebook:
     maximum = _moodle_maximum(table.header, table.rows)
     assert maximum is not None
     students = [row for row in table.rows if _PARTICIPANT.fullmatch(row[0])]
-    grade = table.find("Grade") or maximum - 1
-    if not table.find("Grade") and any(
-        row[grade] and not is_number(row[grade]) for row in students
-    ):
+    grade = maximum - 1
+    if any(row[grade] and not is_number(row[grade]) for row in students):
         raise UsageError(f"The columns of {table.path} were moved. Download the worksheet again.")
     last, dated = len(table.header) - 1, _dated(table.header)
     ends_with_comments = max(dated, default=last) == last - 1
@@ -168,8 +196,10 @@ def _moodle(table: Table) -> Gradebook:
         ids=[0, *(column for column in range(2, grade) if "@" in students[0][column])],
         names=[1],
         items=[Item(grade, table.header[grade], students[0][maximum])],
-        comments=table.find("Feedback comments") or (last if ends_with_comments else None),
-        submitted=table.find("Last modified (submission)") or (dated[-2] if dated[1:] else None),
+        comments=last if ends_with_comments else None,
+        submitted=dated[-2] if dated[1:] else None,
+        participant=0,
+        details=[*range(2, grade)],
     )
 
 
@@ -194,5 +224,6 @@ _SYSTEMS: list[tuple[Callable[[Sequence[Row]], bool], Callable[[Table], Gradeboo
     (_is_canvas, _canvas),
     (_is_blackboard, _blackboard),
     (_is_brightspace, _brightspace),
+    (_is_english_moodle, _english_moodle),
     (_is_moodle, _moodle),
 ]

@@ -69,6 +69,20 @@ def test_a_german_moodle_worksheet_with_a_comment(fill):
     assert (filled.column, filled.data) == ("Bewertung", saved(rows))
 
 
+@pytest.mark.parametrize(
+    "order", ["9876543210", "1023456789", "4210356789", "012345783", "586210473"]
+)
+@pytest.mark.parametrize("student", [str(ADA.number), f"{ADA.username}@example.org"])
+def test_an_english_worksheet_is_read_by_its_titles(order, student, fill):
+    def moved(rows):
+        return saved([[row[int(k)] for k in dict.fromkeys(order)] for row in rows])
+
+    rows = gradebook_rows("moodle")
+    filled = fill(moved(rows), [Grade(student, ADA.name, 45, 60, "Good")])
+    rows[1][4], rows[1][9] = "7.5", "Good"
+    assert filled.data == moved(rows)
+
+
 def test_a_translated_worksheet_with_moved_columns_is_refused(fill):
     rows = gradebook_rows("moodle", language="de")
     for row in rows:
@@ -140,6 +154,12 @@ def test_every_member_gets_a_moodle_group_s_grade(language, fill, tmp_path):
     filled = fill(book, [Grade(e.student, e.name, scores[e.name], 60) for e in entries])
     assert cells(filled, 5) == ["5", "10", "10"]
     assert filled.unmatched_students == [str(CY.number)]
+
+
+def test_groups_are_found_in_any_column(fill):
+    rows = csv.reader(io.StringIO(worksheet_with(["Blue", "Red", "Red"]).decode()))
+    filled = fill(saved([row[::-1] for row in rows]), [Grade(str(ADA.number), "Red", 60, 60)])
+    assert cells(filled, 5) == ["", "10", "10"]
 
 
 def test_a_group_s_number_is_never_taken_for_a_participant_s(fill):
