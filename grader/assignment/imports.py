@@ -31,17 +31,29 @@ def module_and_imports(folder: Path, name: str) -> list[Path]:
     return needed(folder, [f"from . import {name}"])
 
 
+def import_statements(source: str) -> Iterator[ast.Import | ast.ImportFrom]:
+    """The imports in `source`. `import_module("name")` is given as the statement that it equals."""
+    for node in ast.walk(parse(source)):
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                yield node
+            case ast.Call(
+                ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
+                [ast.Constant(str(name)), *_],
+            ) if (module := name.lstrip(".")).replace(".", "_").isidentifier():
+                level, aliases = len(name) - len(module), [ast.alias(module)]
+                yield ast.ImportFrom(None, aliases, level) if level else ast.Import(aliases)
+
+
 def imported_files(folder: Path, package: Path, source: str) -> Iterator[Path]:
     """The files of `folder` that `source` itself imports, if it lies in the folder `package`."""
-    for node in ast.walk(parse(source)):
+    for node in import_statements(source):
         match node:
             case ast.Import(aliases):
                 base, names = folder, [alias.name for alias in aliases]
             case ast.ImportFrom(module, aliases, level):
                 base = [folder, package, *package.parents][level]
                 names = [f"{module or ''}.{alias.name}" for alias in aliases]
-            case _:
-                continue
         for name in names:
             path = base
             for part in filter(None, name.split(".")):

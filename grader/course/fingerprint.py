@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from grader.assignment.imports import imported_files, parse, source_of
+from grader.assignment.imports import import_statements, imported_files, source_of
 from grader.assignment.load import Assignment
 from grader.grading import shortcuts
 from grader.sandbox.launcher import PACKAGE, library_folders
@@ -30,7 +30,8 @@ def setup_fingerprint(
     manifest = assignment.manifest
     settings = replace(assignment.settings, title="", deadline=None, groups=False)
     named = filter(None, (manifest.solution, manifest.handout, manifest.setup))
-    outside = [*manifest.external, *_local_modules(assignment.folder, files.values())]
+    read = [*files.values(), *manifest.external]
+    outside = [*manifest.external, *_local_modules(assignment.folder, read)]
     contents = _digests([*files.values(), *named, *outside])
     parts = [assignment.name, settings, list(files), contents, seed, environment]
     parts += [assignment.imported] if assignment.imported else []
@@ -87,7 +88,7 @@ def _local_modules(folder: Path, files: Iterable[Path]) -> list[Path]:
 def _import_roots(source: str) -> Iterator[Path]:
     """The folders in which Python finds the top-level modules that `source` imports."""
     names = []
-    for node in ast.walk(parse(source)):
+    for node in import_statements(source):
         match node:
             case ast.Import(aliases):
                 names += [alias.name for alias in aliases]

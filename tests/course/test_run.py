@@ -32,13 +32,15 @@ def graded_now(done):
 def original(tmp_path_factory):
     """A graded class. Its data, solution, helper module and a library can all be changed."""
     root = tmp_path_factory.mktemp("class")
-    assignment(root / "hw", "data: table.csv\nsolution: ../answers.py\n", "import course_tools")
+    imports = "import course_tools, importlib; importlib.import_module('plugin')"
+    assignment(root / "hw", "data: table.csv\nsolution: ../answers.py\n", imports)
     write(
         root,
         {
             "hw/table.csv": "1,2\n",
             "answers.py": f"{NUMPY}\n{DOUBLE}\n{GRAM}\n",
             "tools/course_tools.py": "",
+            "tools/plugin.py": "",
             "site/sample-1.0.dist-info/METADATA": "",
             "class/ada/hw.ipynb": FULL,
             "class/ada/helpers.py": "",
@@ -78,6 +80,7 @@ def test_an_unchanged_class_is_not_graded_again_even_in_another_place(root):
         ("hw/assignment.yaml", 2),
         ("answers.py", 2),
         ("tools/course_tools.py", 2),
+        ("tools/plugin.py", 2),
         ("site/other-2.0.dist-info/METADATA", 2),
     ],
 )
