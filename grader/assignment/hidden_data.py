@@ -11,10 +11,11 @@ _FIRST_OF_PATH = re.compile(r"""['"](?:\./)?([\w-]{1,60})[/'"]""")
 def hidden_only(files: Collection[Path], folder: Path, hidden: str, public: str) -> set[Path]:
     """The `files` of `folder` that the text `hidden` names, and the text `public` cannot reach.
 
-    A file is named by its own name, or by that of a folder which holds it.
+    A file is named by its own name, or by that of a folder in which none is named by its own.
     """
     listed = set(_listed_folders(folder, public))
     named_folders = set(re.findall(r"[\w-]+(?=/|['\"])", hidden))
+    named_folders -= {parent.name for f in files if _names(hidden, f) for parent in f.parents}
 
     def is_hidden(path: Path) -> bool:
         if _names(public, path) or not listed.isdisjoint(path.parents):
