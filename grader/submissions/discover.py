@@ -104,7 +104,7 @@ def find_submissions(
         histories = _merged(histories, [path.resolve().as_posix() for path in paths])
     latest = [history[-1] for history in histories]
     if same_id is None:
-        _refuse_repeats(latest, reader.common)
+        _refuse_repeats(latest, reader.work_names)
     if not any(one.lms or not all(file.is_folder for file in one.files) for one in latest):
         raise UsageError(
             f"No submissions were found in {', '.join(map(str, paths))}. "

@@ -49,8 +49,8 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
     """The course's time zone, which says what an abbreviation such as CST means."""
     layout: Layout | None = None
     """The instructor's word on folders that no LMS made."""
-    shared: Collection[str] = ()
-    """The stems that most of the named folders share, so that each folder is a student's."""
+    shared: Mapping[str, int] = {}
+    """The stems that most of the named folders share, each with the number of those folders."""
 
     def hand_ins(
         self, origin: str, name: str, files: Sequence[File], *, cloned: bool = False
@@ -92,17 +92,23 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
                 return ["student", "class"]
             in_sections = not notebooks and self._looks_like_sections(folders.values())
             return ["class", "sections"] if in_sections else ["class"]
+        if not cloned and len(files) == 1 and self._may_be_a_student(original_stem(files[0].path)):
+            return ["student", "class"]  # as in ada/lab and bo/lab, or late1/ada and late2/ada
         if cloned or any(original_stem(file.path) in self.shared for file in notebooks):
             return ["student"]
         if not notebooks:
-            is_wrapped = len(folders) == 1 and not self.common.isdisjoint(map(str.lower, folders))
+            is_wrapped = len(folders) == 1 and not self._common.isdisjoint(map(str.lower, folders))
             return ["student"] if is_wrapped or self._needs_other_files(files) else ["class"]
         answered = [original_stem(file.path) for file in files if self._has_answers(file)]
         if len(answered) > (len(set(answered)) if has_parts else 1):
             return ["student", "class"]  # one student's copies, or a class saved from mail
         stems = answered or [original_stem(file.path) for file in notebooks]
-        is_one = has_parts or not self.common.isdisjoint(stems) or self._needs_other_files(files)
+        is_one = has_parts or not self._common.isdisjoint(stems) or self._needs_other_files(files)
         return ["student"] if is_one else ["class"]
+
+    def _may_be_a_student(self, shared_stem: str) -> bool:
+        """Whether too few folders share a stem to show that it names the work."""
+        return self.shared.get(shared_stem) == 2 and shared_stem not in self.work_names
 
     def _read_as(
         self, layout: Layout, origin: str, name: str, files: Sequence[File]
@@ -141,24 +147,27 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
                 hand_in.submitted = _timestamp(hand_in.files, self.zone)
             yield hand_in
 
-    def shared_stems(self, listings: Collection[Sequence[File]]) -> set[str]:
+    def shared_stems(self, listings: Collection[Sequence[File]]) -> dict[str, int]:
         """The name, such as `hw1`, of the one piece of work in most of several named folders."""
         counts: Counter[str] = Counter()
         for files in listings if len(listings) > 1 else ():
             works = [*islice(self._works(files), _ENOUGH)] or files
             tops = {_top(file) for file in works if is_notebook(file.path)} - {"untitled"}
             counts.update(tops if len(tops) == 1 else ())
-        return {name for name, count in counts.items() if count > max(1, len(listings) / 2)}
+        return {name: n for name, n in counts.items() if n > max(1, len(listings) / 2)}
 
     @property
-    def common(self) -> set[str]:
-        """The stems that name the work, and so cannot be a student's."""
-        named = map(original_stem, self.notebooks)
-        return {self.assignment.lower(), "untitled", *named, *self.shared}
+    def work_names(self) -> set[str]:
+        """The stems that are known to name the work, and so cannot be a student's."""
+        return {self.assignment.lower(), "untitled", *map(original_stem, self.notebooks)}
+
+    @property
+    def _common(self) -> set[str]:
+        return {*self.work_names, *self.shared}
 
     def _is_crowded(self, files: Sequence[File], usual: Collection[str] = ()) -> bool:
         """Whether `files` hold more separately named pieces of work than one student hands in."""
-        common = {*usual, *self.common}
+        common = {*usual, *self._common}
 
         def exceed_one(works: Iterable[File]) -> bool:
             owners, pieces = set(), set()

@@ -349,7 +349,12 @@ def test_ids_are_safe_unique_and_stable(tmp_path):
 
 def test_namesakes_in_two_folders_and_a_path_named_twice(tmp_path):
     write(tmp_path, {"a/hw.ipynb": A, "b/hw.ipynb": B})
-    found = contents(tmp_path / "a/hw.ipynb", tmp_path / "b/hw.ipynb", tmp_path / "b/../a/hw.ipynb")
+    found = contents(
+        tmp_path / "a/hw.ipynb",
+        tmp_path / "b/hw.ipynb",
+        tmp_path / "b/../a/hw.ipynb",
+        same_id="apart",
+    )
     assert sorted(files["hw.ipynb"] for files in found.values()) == [A, B]
 
 
