@@ -92,7 +92,8 @@ class LayoutReader(Struct, frozen=True, kw_only=True):
                 return ["student", "class"]
             in_sections = not notebooks and self._looks_like_sections(folders.values())
             return ["class", "sections"] if in_sections else ["class"]
-        if not cloned and len(files) == 1 and self._may_be_a_student(original_stem(files[0].path)):
+        tops = {_top(file) for file in files}
+        if not cloned and len(tops) == 1 and self._may_be_a_student(*tops):
             return ["student", "class"]  # as in ada/lab and bo/lab, or late1/ada and late2/ada
         if cloned or any(original_stem(file.path) in self.shared for file in notebooks):
             return ["student"]

@@ -88,7 +88,6 @@ def test_a_late_folder_is_no_student(late, tmp_path):
 @pytest.mark.parametrize(
     ("names", "paths", "students"),
     [
-        ("late1/ada/hw late2/ada/hw", "late1 late2", "ada"),
         ("late1/ada late2/ada", "late1/ada.ipynb late2/ada.ipynb", "ada"),
         ("late1/ada/hw late2/ada/hw", "late1/ada late2/ada", "ada"),
     ],
@@ -103,8 +102,9 @@ def test_an_id_in_two_places_is_asked_about(names, paths, students, tmp_path):
     assert ids(*paths, same_id="apart").lower().count("ada~") == 2
 
 
-def test_a_name_that_only_two_folders_share_may_be_a_student_s(tmp_path):
-    paths = sorted(laid_out(tmp_path, "late1/ada late2/ada").iterdir())
+@pytest.mark.parametrize("names", ["late1/ada late2/ada", "late1/ada/hw late2/ada/hw"])
+def test_a_name_that_only_two_folders_share_may_be_a_student_s(names, tmp_path):
+    paths = sorted(laid_out(tmp_path, names).iterdir())
     with pytest.raises(UsageError, match=r"student +1 student: late1\n.*class +1 student: ada"):
         find(*paths)
     assert ids(*paths, layout="student") == "late1 late2"
