@@ -127,7 +127,11 @@ class NotebookRun:
     def is_borne_out(self, cut: Cut) -> bool:
         """Whether a full run is sure to give the scores that this one gave with `cut`."""
         outcomes = self._session.outcomes
-        stopped = [n for n, o in outcomes.items() if o.fault or (o.done and o.done.error)]
+        stopped = [
+            number
+            for number, o in outcomes.items()
+            if o.fault or (o.done and (o.done.error or o.done.skipped_lines))
+        ]
         if cut.is_spoilt(stopped, self._session.draws):
             return False
         failed = {

@@ -19,6 +19,7 @@ _CONFINEMENT = (
     "Confinement is the likely cause: while it is graded, a notebook has no network, and no"
     " files outside its own folder."
 )
+_NOBODY_TYPES = "nobody is at the keyboard during grading"
 _MAX_NOTES = 30
 
 
@@ -111,6 +112,11 @@ class Outline:
             remarks += [
                 f"Cell {number}: {r}" for r in (outcome.done.remarks if outcome.done else [])
             ]
+            if outcome.done and (lines := outcome.done.skipped_lines):
+                remarks.append(
+                    f"Cell {number}: what needs input() was skipped, at {_numbered('line', lines)},"
+                    f" as {_NOBODY_TYPES}."
+                )
             if outcome.fault:
                 rest = "What it had defined counts." if outcome.done else "It was left out."
                 note = f"Cell {number} {outcome.fault.what}. {rest}"
@@ -184,6 +190,8 @@ class Outline:
 
     def explain(self, error: Raised) -> str:
         """An exception that an answer raised."""
+        if cause := self._unanswered(_undefined(error) or ""):
+            return f"It needs `{error.name}`, which has no value: {cause}"
         if (cell := self._lost_with(error)) is not None:
             return f"It needs `{error.name}`, but cell {cell} stopped before defining that."
         if error.line is None:
@@ -192,10 +200,19 @@ class Outline:
         return f"It raised {_exception(error)}\nIn `{error.function}`, {place}:\n    {error.source}"
 
     def is_knock_on(self, error: Raised) -> bool:
-        return self._lost_with(error) is not None
+        return self._lost_with(error) is not None or bool(self._unanswered(_undefined(error) or ""))
+
+    def _unanswered(self, name: str) -> str | None:
+        """Why `name` was never set, if that is for want of typed input."""
+        for number, outcome in self._outcomes.items():
+            if outcome.done and name in outcome.done.unanswered:
+                return f"in cell {number} it depends on input(), and {_NOBODY_TYPES}."
+        return None
 
     def absence(self, name: str, exercises: Sequence[str]) -> str:
         """Why `name` is not defined."""
+        if cause := self._unanswered(name):
+            return f"`{name}` has no value: {cause}"
         if (cell := self._failed_binder(name)) is not None:
             return f"`{name}` is not defined, because cell {cell} stopped before defining it."
         for number, cell_ in enumerate(self._cells, start=1):
@@ -269,5 +286,9 @@ def skipped_cells(lines: Mapping[int, int]) -> str:
 
 
 def _cells(numbers: Sequence[int]) -> str:
+    return _numbered("cell", numbers)
+
+
+def _numbered(noun: str, numbers: Sequence[int]) -> str:
     *others, last = map(str, numbers)
-    return f"cells {', '.join(others)} and {last}" if others else f"cell {last}"
+    return f"{noun}s {', '.join(others)} and {last}" if others else f"{noun} {last}"

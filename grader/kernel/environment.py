@@ -7,7 +7,6 @@ import sys
 import tempfile
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import NoReturn
 
 import numpy as np
 import numpy.random.bit_generator
@@ -15,6 +14,7 @@ import numpy.random.bit_generator
 import grader
 from grader.kernel import otter_stub
 from grader.kernel.compat import paths
+from grader.kernel.keyboard import keyboard
 from grader.protocol.messages import NUMPY_RANDOM, OTHER_RANDOM, Start
 
 _PRIVATE_PACKAGES = ("reference", "exercises")
@@ -36,7 +36,7 @@ def prepare(start: Start) -> None:
     sys.dont_write_bytecode = True
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     otter_stub.install()
-    builtins.input = _no_keyboard
+    builtins.input = keyboard.input
     vars(grader).update(check=_nothing, check_notebook=_nothing)
 
     random.seed(0)
@@ -70,10 +70,6 @@ class _OwnCopyOnly:
         if spec := PathFinder.find_spec(fullname, [self.scratch]):
             return spec
         raise ImportError(f"`{fullname}` cannot be imported in a notebook that is graded")
-
-
-def _no_keyboard(prompt: object = "") -> NoReturn:
-    raise EOFError("input() cannot be used, as nobody is at the keyboard during grading")
 
 
 def _nothing(*args: object, **kwargs: object) -> None:

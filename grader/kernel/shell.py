@@ -19,6 +19,7 @@ from traitlets.config import Config
 from grader.kernel import colab, describe
 from grader.kernel.compat.paths import is_active, redirect_command
 from grader.kernel.denials import tells_of_denial
+from grader.kernel.keyboard import keyboard
 from grader.notebook.names import bindings
 from grader.protocol.messages import MAX_NAMES, CellDone, RunCell
 
@@ -46,6 +47,7 @@ class Shell(InteractiveShell):
     _blank_lines = 0
     _uses_colab = False
     _was_denied = False
+    _skips_input = False
 
     @classmethod
     def start(cls) -> "Shell":
@@ -62,7 +64,29 @@ class Shell(InteractiveShell):
         return shell
 
     def run(self, cell: RunCell) -> CellDone:
-        return self.execute(cell.number, cell.source)[0]
+        """Run one of the notebook's own cells, which unlike a test goes on after `input()`."""
+        keyboard.begin_cell()
+        self._skips_input = True
+        try:
+            done = self.execute(cell.number, cell.source)[0]
+        finally:
+            self._skips_input = False
+            keyboard.end_cell()
+        done.skipped_lines = sorted({node.lineno for node in keyboard.skipped})[:MAX_NAMES]
+        done.unanswered = [describe.clip(name) for name in keyboard.unanswered[:MAX_NAMES]]
+        return done
+
+    async def run_ast_nodes(
+        self, nodelist: list[ast.stmt], cell_name: str, *args: Any, **kwargs: Any
+    ) -> Any:
+        result = kwargs.get("result")
+        while stopped := await super().run_ast_nodes(nodelist, cell_name, *args, **kwargs):
+            if not (self._skips_input and result):
+                break
+            if (rest := keyboard.skip(result.error_in_exec, nodelist, cell_name)) is None:
+                break
+            nodelist, result.error_in_exec, self._swallowed = rest, None, None
+        return stopped
 
     def execute(
         self, number: int, source: str, rewrite: Callable[[ast.Module], ast.Module] | None = None

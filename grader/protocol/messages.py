@@ -233,6 +233,10 @@ class CellDone(Message):
     """What a failed test shows: its statement, and the values that it met."""
     number: float | None = None
     """The result of a test cell, if that is a number."""
+    skipped_lines: Annotated[list[int], Meta(max_length=MAX_NAMES)] = []
+    """The first line of each statement that was passed over, as it needs typed input."""
+    unanswered: Texts = []
+    """The names that those statements were to set."""
 
 
 class Definition(Message):

@@ -54,6 +54,13 @@ STUBBORN = """def spin():
 while True:
     try: spin()
     except BaseException: pass"""
+ASKS_AGAIN = """ages = []
+while True:
+    try:
+        ages.append(int(input("Age? ")))
+        break
+    except:
+        print("Try again.")"""
 SEGFAULT = "import ctypes; ctypes.string_at(0)"
 GREEDY = "held = [np.ones(10**7) for _ in range(20)]"
 SCRIBBLE = """import os
@@ -73,6 +80,24 @@ ROWS = {
     "syntax-error": with_cell("x = 1\ndef broken(:", "Cell 3 stopped at line 2: SyntaxError"),
     "null-byte": with_cell("x = 1\0", "Cell 3 stopped"),
     "input": with_cell("name = input('Name?')", "nobody is at the keyboard"),
+    "input-above-answers": Row(
+        [NUMPY, f"name = input()\nprint(name)\n{DOUBLE}", f"print(name)\n{GRAM}"],
+        BOTH,
+        "Cell 2: what needs input() was skipped, at lines 1 and 2",
+    ),
+    "input-until-valid": Row(
+        [NUMPY, f"{ASKS_AGAIN}\nprint(ages[0])\n{DOUBLE}", GRAM], BOTH, "at lines 2 and 8"
+    ),
+    "input-then-mistake": Row(
+        [NUMPY, f"input()\n1 / 0\n{DOUBLE}", GRAM], ONLY_GRAM, "Cell 2 stopped at line 2", "missing"
+    ),
+    "input-is-needed": Row(
+        [NUMPY, "k = int(input())\ndef double(v):\n    return k * v", GRAM],
+        ONLY_GRAM,
+        "at line 1",
+        "error",
+        "It needs `k`, which has no value: in cell 2 it depends on input()",
+    ),
     "sys-exit": with_cell("import sys; sys.exit(1)", "Cell 3 stopped at line 1: SystemExit"),
     "exit": with_cell("exit()", "Cell 3 stopped at line 1: SystemExit"),
     "lost-with-its-cell": Row(
