@@ -190,7 +190,10 @@ def test_names_that_only_look_like_canvas_are_kept_apart(stems, tmp_path):
 
 def test_students_zips_named_one_by_one(tmp_path):
     write(tmp_path, {"ada.zip": zipped({"hw/x.ipynb": A}), "bo.zip": zipped({"hw/x.ipynb": B})})
-    assert contents(*tmp_path.iterdir()) == {"ada": {"x.ipynb": A}, "bo": {"x.ipynb": B}}
+    assert contents(*tmp_path.iterdir(), notebooks=["hw.ipynb"]) == {
+        "ada": {"x.ipynb": A},
+        "bo": {"x.ipynb": B},
+    }
 
 
 def test_brightspace_times(tmp_path):
@@ -235,7 +238,7 @@ def test_the_handout_in_a_flat_folder_does_not_merge_the_class(tmp_path):
 
 def test_student_folders_named_one_by_one(tmp_path):
     write(tmp_path, {"ada/hw.ipynb": A, "bo/hw.ipynb": B, "cy/notes.md": b""})
-    assert contents(*tmp_path.iterdir()) == {
+    assert contents(*tmp_path.iterdir(), notebooks=["hw.ipynb"]) == {
         "ada": {"hw.ipynb": A},
         "bo": {"hw.ipynb": B},
         "cy": {},
