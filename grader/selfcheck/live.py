@@ -11,7 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
-from grader.assignment.load import load_assignment, modules_in
+from grader.assignment.checks import Question
+from grader.assignment.exercise import Exercise
+from grader.assignment.load import Assignment, load_assignment, modules_in
 from grader.assignment.settings import find_assignment
 from grader.errors import GraderError, UsageError
 from grader.formats.autotest import has_directives
@@ -34,6 +36,7 @@ from grader.sandbox.runner import Runner
 from grader.sandbox.session import CellOutcome
 from grader.selfcheck.guess import guess_assignment
 from grader.selfcheck.live_tests import run_tests
+from grader.selfcheck.saved_copy import last_to_set, saved_copy
 
 T = TypeVar("T")
 
@@ -65,10 +68,13 @@ def check_notebook(path: str, *, assignment: str | None = None) -> None:
     if not Path(path).exists():
         print(f"There is no {path} here. Save the notebook, and give its file name.")
         return
-    options = ["--assignment", assignment] if assignment else []
+    print(_grade_check(path, *(["--assignment", assignment] if assignment else [])))
+
+
+def _grade_check(path: str, *options: str) -> str:
     command = [sys.executable, "-P", "-m", "grader", "check", *options, "--", path]
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
-    print(done.stdout + done.stderr, end="")
+    return (done.stdout + done.stderr).rstrip()
 
 
 @functools.lru_cache(maxsize=4)
@@ -90,6 +96,48 @@ def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
     (exercise,) = assignment.select([name])
     if not exercise.checks:
         return [f"`{name}` is checked only in the real grading."]
+    if isinstance(exercise, Exercise) and (exercise.before or _is_prepared(assignment)):
+        return _check_as_graded(plans, exercise, notebook)
+    return _check_live(plans, exercise, notebook)[0]
+
+
+def _is_prepared(assignment: Assignment) -> bool:
+    return bool(assignment.setup or assignment.seeding)
+
+
+def _check_as_graded(plans: Plans, exercise: Exercise, notebook: ModuleType) -> list[str]:
+    """Check an exercise whose grading sees a state that the running notebook may not have.
+
+    Where the states may differ, the saved notebook decides. Without one, the doubt is stated.
+    """
+    assignment, history = plans.assignment, _history(notebook)
+    numbers = last_to_set(exercise.names, history)
+    saved = saved_copy(exercise, [history[number - 1].source for number in numbers])
+    names = " and ".join(f"`{name}`" for name in exercise.names)
+    earlier = f"Grading takes {names} from above “{exercise.before}”"
+    if saved and saved.is_overwritten:
+        doubt = f"{earlier}, and a cell below it has run since."
+    else:
+        lines, has_passed = _check_live(plans, exercise, notebook)
+        if numbers and not has_passed and _is_prepared(assignment):
+            doubt = "Grading runs the assignment's setup or seeds first, which Jupyter does not."
+        elif numbers and exercise.before and not saved:
+            doubt = f"{earlier}, but this checks what In [{numbers[-1]}] left."
+        else:
+            return lines
+        if not saved:
+            return [doubt, "So it may give another result. Save, and check again.", *lines]
+    options = "--assignment", str(assignment.path), f"--only={exercise.id}", f"--seed={plans.seed}"
+    return [
+        doubt,
+        f"So this checks {saved.path} as you last saved it, from a clean start.",
+        _grade_check(str(saved.path), *options),
+    ]
+
+
+def _check_live(plans: Plans, exercise: Question, notebook: ModuleType) -> tuple[list[str], bool]:
+    """The lines about `exercise` in the notebook's present state, and whether it passed."""
+    assignment = plans.assignment
     with ExitStack() as stack:
 
         def runner() -> Runner:
@@ -106,8 +154,17 @@ def _check(plans: Plans, name: str, notebook: ModuleType) -> list[str]:
             # Follow-through would rebind names in the very notebook that the student is using.
             scorer = Scorer(context, plans, follow_through=False)
             lines = exercise_lines(scorer.score(exercise, tested))
-    lines += unseen_lines(unseen)
-    return lines + list(dict.fromkeys(v.cause for v in scorer.verdicts.values() if v.cause))
+    verdicts = scorer.verdicts.values()
+    lines += unseen_lines(assignment.unseen_in(exercise.id))
+    lines += dict.fromkeys(verdict.cause for verdict in verdicts if verdict.cause)
+    return lines, all(verdict.is_pass() for verdict in verdicts)
+
+
+def _history(notebook: ModuleType) -> list[Cell]:
+    """The cells that have been run, as they were typed."""
+    shell = vars(notebook).get("get_ipython", lambda: None)()
+    typed = shell.history_manager.input_hist_raw[1:] if shell else []
+    return [Cell("code", source) for source in typed]
 
 
 def _outline(notebook: ModuleType) -> Outline:

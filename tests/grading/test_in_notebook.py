@@ -3,7 +3,7 @@
 import nbformat
 from nbconvert.preprocessors import ExecutePreprocessor
 
-from tests.harness import DOUBLE, GRAM, NUMPY, SMALL, notebook, write
+from tests.harness import DOUBLE, GRAM, NUMPY, SMALL, Markdown, notebook, write
 
 IMPORT = "from grader import check, check_notebook"
 
@@ -13,7 +13,9 @@ def printed(folder, *cells):
     path = write(folder, {"work.ipynb": notebook(*cells)}) / "work.ipynb"
     run = nbformat.read(path, 4)
     ExecutePreprocessor().preprocess(run, {"metadata": {"path": folder}})
-    return ["".join(output.get("text", "") for output in cell.outputs) for cell in run.cells]
+    return [
+        "".join(output.get("text", "") for output in cell.get("outputs", [])) for cell in run.cells
+    ]
 
 
 def test_in_an_assignments_folder(tmp_path):
@@ -48,3 +50,27 @@ def test_on_the_bundled_course_and_against_a_solution(tmp_path):
     )
     assert "✓" in bundled and "✗" not in bundled
     assert "opposite sign" in other
+
+
+def test_a_reused_name_and_a_seeded_value_get_the_verdict_of_grading(tmp_path):
+    checks = """
+        import random
+        from grader import Exercise
+        Exercise("total", id="q1", before="Question 2").example(returns=22)
+        Exercise("draw").example(returns=random.Random(7).random())
+    """
+    settings = "setup: shim.py\nseeding: random.seed(7)"
+    write(tmp_path, {"assignment.yaml": settings, "checks.py": checks, "shim.py": "import random"})
+    _, fresh, _, reused, seeded, unsaved = printed(
+        tmp_path,
+        IMPORT,
+        "total = 22\ncheck('q1')",
+        Markdown("## Question 2"),
+        "total = 9\ncheck('q1')",
+        "import random\ndraw = random.random()\ncheck('draw')",
+        "get_ipython().run_cell('draw = 2', store_history=True)\ncheck('draw')",
+    )
+    assert fresh.endswith("q1  1/1\n") and "Grading" not in fresh
+    assert "a cell below it has run since" in reused and "Score: 1/1" in reused
+    assert "setup or seeds" in seeded and "Score: 1/1" in seeded
+    assert "may give another result. Save" in unsaved and "0/1" in unsaved
