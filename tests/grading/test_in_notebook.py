@@ -6,6 +6,11 @@ from nbconvert.preprocessors import ExecutePreprocessor
 from tests.harness import DOUBLE, GRAM, NUMPY, SMALL, Markdown, notebook, write
 
 IMPORT = "from grader import check, check_notebook"
+UNSAVED = """
+    if hasattr(get_ipython(), "kernel"):  # in Jupyter alone, run a cell that the file lacks
+        get_ipython().run_cell("draw = 2", store_history=True)
+    check("draw")
+"""
 
 
 def printed(folder, *cells):
@@ -68,7 +73,7 @@ def test_a_reused_name_and_a_seeded_value_get_the_verdict_of_grading(tmp_path):
         Markdown("## Question 2"),
         "total = 9\ncheck('q1')",
         "import random\ndraw = random.random()\ncheck('draw')",
-        "get_ipython().run_cell('draw = 2', store_history=True)\ncheck('draw')",
+        UNSAVED,
     )
     assert fresh.endswith("q1  1/1\n") and "Grading" not in fresh
     assert "a cell below it has run since" in reused and "Score: 1/1" in reused
