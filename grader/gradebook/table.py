@@ -18,6 +18,7 @@ HeaderTest = Callable[[Sequence["Row"]], bool]
 
 _MAX_TITLE_ROWS = 20
 _MAX_CELL = 2**31 - 1  # a Moodle worksheet holds each student's whole online text
+_FENCE = re.compile(r"\s*```\w*\s*")  # it comes along when a table is copied from Markdown
 
 
 class Row(Struct):
@@ -113,7 +114,7 @@ def find_table(path: Path, is_header: HeaderTest, data: bytes | None = None) -> 
     tables = []
     for delimiter in ",;\t":
         all_rows = _parse(text, delimiter)
-        rows = [row for row in all_rows if any(row.cells)]
+        rows = [row for row in all_rows if any(row.cells) and not _FENCE.fullmatch(row.text)]
         tops = range(min(len(rows), _MAX_TITLE_ROWS))
         if (top := next((top for top in tops if is_header(rows[top:])), None)) is not None:
             tables.append(

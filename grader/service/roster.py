@@ -21,7 +21,11 @@ from grader.submissions.names import printable
 _EMAILS = ("email", "email address")
 _IDS = ("id", "student id", "id number", "user id", "username", "login", "student", *_EMAILS)
 _LINK_COLUMNS = ("student", "name", "email", "role", "link")
-_NO_GROUP = ("", "none", "n/a", "na", "no group", "unassigned", "tbd")
+_GROUPS = ("group", "groups", "group name", "group number", "group id", "team", "team name")
+_NO_GROUP = (
+    *("", "none", "n/a", "na", "nan", "null", "no", "no group", "no groups", "no team"),
+    *("unassigned", "tbd", "alone", "solo", "individual"),
+)
 _ROLES: dict[Role, tuple[str, ...]] = {
     "student": ("", "student", "learner"),
     "ta": ("ta", "teaching assistant", "non-editing teacher", "grader"),
@@ -41,8 +45,8 @@ def read_roster(path: Path) -> list[RosterEntry]:
     table = read_table(path, *_IDS)
     id_column, email_column = table.find(*_IDS), table.find(*_EMAILS)
     assert id_column is not None
-    role_column = table.find("role", "roles")
-    group_column = table.find("group", "group name", "team")
+    role_column = table.find("role", "roles", "course role")
+    group_column = table.find(*_GROUPS)
     whole = [table.find("name", "full name", "student name", "student")]
     parts = [table.find("first name", "given name"), table.find("last name", "surname")]
     usable = [[c for c in columns if c not in (None, id_column)] for columns in (whole, parts)]
@@ -51,6 +55,8 @@ def read_roster(path: Path) -> list[RosterEntry]:
     people, lines = [], dict[str, int]()
     for row in table.rows:
         id, where = row[id_column], f"{path}, line {row.line}"
+        if row.cells == table.header:  # the rosters of two sections, one pasted below the other
+            continue
         if not id and has_any(row, "Points Possible"):  # a gradebook of Canvas will do
             continue
         if not id:
@@ -80,7 +86,7 @@ def _read_role(text: str, where: str) -> Role:
 def _read_group(text: str) -> str | None:
     """A group's name. Students who only share a way of saying "none" must not share their work."""
     name = " ".join(text.split())
-    return None if name.casefold().strip("-–—?#") in _NO_GROUP else name
+    return None if name.casefold().strip("-–—?#.()") in _NO_GROUP else name
 
 
 def with_new_link(account: Account, url: str) -> tuple[Account, str]:

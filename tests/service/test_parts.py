@@ -30,10 +30,17 @@ def roster(folder, text):
         "Last Name\tFirst Name\tUsername\nExample\tAda\tada",
         "Student,ID,Quiz (1)\n  Points Possible,,10\nAda Example,ada,",
         "student,name\nada,Ada Example",
+        "```csv\nid,name\nada,Ada Example\n```\n",
+        "id,name\nada,Ada Example\nid,name",
     ],
 )
 def test_rosters_as_people_save_them(tmp_path, text):
     assert roster(tmp_path, text) == [RosterEntry("ada", "Ada Example")]
+
+
+def test_roles_and_groups_under_other_titles(tmp_path):
+    people = roster(tmp_path, "id,Course role,Groups\nada,,A\nbo,,Individual\ntom,TA,(none)")
+    assert [one[3:] for one in people] == [("student", "A"), ("student", None), ("ta", None)]
 
 
 @pytest.mark.parametrize(
