@@ -33,6 +33,14 @@ class Queue:
                 self._graded.setdefault(_key(attempt), Future())
             self.announce()
 
+    def discard(self, assignment: str) -> None:
+        """Forget the attempts of an assignment that is no longer served. Its store keeps them."""
+        with self.changed:
+            for key in [key for key in self._waiting if key[0] == assignment]:
+                del self._waiting[key]
+                self._graded.pop(key).set_result(None)
+            self.announce()
+
     def graded(self, attempt: Attempt) -> Future[None] | None:
         """A future that is done when the attempt is graded, or None if it does not wait."""
         return self._graded.get(_key(attempt))
@@ -56,8 +64,10 @@ class Queue:
         self, attempt: Attempt, report: Report, fingerprint: str, contents: Contents
     ) -> None:
         """Store the report that the assignment with this `fingerprint` gave."""
-        hosted = self.assignments[attempt.assignment]
         with self.changed:
+            if _key(attempt) not in self._waiting:
+                return  # it was discarded meanwhile
+            hosted = self.assignments[attempt.assignment]
             if fingerprint != hosted.info.fingerprint:
                 return  # the assignment was reloaded meanwhile, so it is graded again
             hosted.store.add_result(attempt, report, fingerprint, contents)

@@ -70,6 +70,7 @@ class QueueWorker:
 
     def _next_task(self) -> Callable[[], None] | None:
         assignments = self._gradable()
+        self._proved.intersection_update(self._queue.assignments)  # one may come back changed
         if any(hosted.name not in self._proved for hosted in assignments):  # one was added
             return self.prove
         for hosted in assignments if self._makes_handouts else ():

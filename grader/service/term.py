@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class _Saved(Struct, frozen=True):
 
 
 class Term(Mapping[str, HostedAssignment]):
-    """The hosted assignments by name. One can be added while other threads go through them."""
+    """The hosted assignments by name. They can change while other threads go through them."""
 
     def __init__(self, data: Path, roster: Path, private: Sequence[Path], max_mib: int) -> None:
         """`private` holds the service's own files, which no assignment may give out."""
@@ -37,21 +37,30 @@ class Term(Mapping[str, HostedAssignment]):
         """Held while the policy, the assignments or their people change."""
         self._data, self._private, self._max_mib = data, private, max_mib
         self._hosted: dict[str, HostedAssignment] = {}
+        """Replaced at each change, so that no reader needs a lock."""
+        self._fixed: set[str] = set()
         self._saved = _read(data / TERM_FILE)
 
     def __getitem__(self, name: str) -> HostedAssignment:
         return self._hosted[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(list(self._hosted))
+        return iter(self._hosted)
 
     def __len__(self) -> int:
         return len(self._hosted)
+
+    def values(self) -> ValuesView[HostedAssignment]:
+        return self._hosted.values()
+
+    def items(self) -> ItemsView[str, HostedAssignment]:
+        return self._hosted.items()
 
     def start(self, sources: Sequence[Source], people: Sequence[Person]) -> None:
         """Host the command line's assignments, and then those that were added in the browser."""
         for source in sources:
             self._hosted[source.name] = self._open(source, people)
+        self._fixed = set(self)
         for name, path in self._saved.added.items():
             if name not in self:
                 source = find_source(path, self._data / RESULTS)
@@ -69,8 +78,21 @@ class Term(Mapping[str, HostedAssignment]):
             hosted = self._open(source, people)
             hosted.remember_origin()
             self._save(added=self._saved.added | {hosted.name: hosted.origin.path})
-            self._hosted[hosted.name] = hosted
+            self._hosted = self._hosted | {hosted.name: hosted}
         return hosted
+
+    @property
+    def removable(self) -> list[str]:
+        """The assignments that the command line would not bring back at the next start."""
+        return [name for name in self if name not in self._fixed]
+
+    def remove(self, name: str) -> None:
+        """Stop hosting an assignment that was added. Its results folder stays."""
+        with self.editing:
+            if name not in self.removable:
+                raise UsageError(f"{name} is not among the assignments that were added here.")
+            self._save(added={n: path for n, path in self._saved.added.items() if n != name})
+            self._hosted = {n: hosted for n, hosted in self.items() if n != name}
 
     def _open(self, source: Source, people: Sequence[Person]) -> HostedAssignment:
         source.require_hidden(self._private)

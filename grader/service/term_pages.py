@@ -67,6 +67,16 @@ def add_assignment(context: Context, term: OwnTerm, folder: Annotated[str, Form(
     return context.redirect(hosted.name)
 
 
+@router.post("/stop")
+def stop_serving(context: Context, term: OwnTerm, name: Annotated[str, Form()]) -> Response:
+    queue = context.service.queue
+    with term.editing, queue.changed:
+        term.remove(name)
+        queue.discard(name)
+    notice = f"{name} is no longer served. Add it again to get its work and marks back."
+    return _page(context, term, notice=notice)
+
+
 @router.post("/roster")
 def reload_roster(context: Context, term: OwnTerm) -> Response:
     service = context.service
