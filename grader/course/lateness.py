@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment.deadline import Deadline
 from grader.report.model import Lateness
@@ -62,6 +63,13 @@ def late_penalty(lateness: Lateness | None, deadline: Deadline | None, maximum: 
         return 0
     penalty = deadline.penalty_on(maximum)
     return min(penalty.points * ((lateness.days or 1) if penalty.per_day else 1), penalty.cap)
+
+
+def days_earlier(lateness: Lateness | None, days: int) -> Lateness | None:
+    """The lateness that is left when `days` are forgiven, or None if none is."""
+    if lateness and lateness.days and lateness.days > days:
+        return replace(lateness, days=lateness.days - days)
+    return None
 
 
 def is_penalty_open(

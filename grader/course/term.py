@@ -5,10 +5,9 @@ from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from grader.course.absent import absent_report
-from grader.course.lateness import late_penalty
+from grader.course.lateness import days_earlier, late_penalty
 from grader.course.marks import WHOLE
 from grader.course.model import Attempt, Person
 from grader.course.results import Results
@@ -107,15 +106,13 @@ def _forgiven(results: Results, report: Report, days: int) -> float:
     score = final.score or 0
     if not (final.late_penalty and lateness and lateness.days):
         return score
-    rest = replace(lateness, days=lateness.days - days) if lateness.days > days else None
-    penalty = late_penalty(rest, results.info.deadline, final.max_score)
+    penalty = late_penalty(days_earlier(lateness, days), results.info.deadline, final.max_score)
     return tidy(round(max(score + final.late_penalty - penalty, 0), 4))
 
 
 def total_of(entries: Mapping[str, Entry], policy: Policy) -> Total:
     """One student's total: the weighted mean of their percentages."""
-    counted = [name for name, entry in entries.items() if policy.weight(name) and entry.max_score]
-    spent = _spend_late_days({name: entries[name] for name in counted}, policy.late_days)
+    counted, spent = _counted(entries, policy), spend_late_days(entries, policy)
     lines = {}
     for name, entry in entries.items():
         days = spent.get(name, 0)
@@ -130,10 +127,14 @@ def total_of(entries: Mapping[str, Entry], policy: Policy) -> Total:
     return Total(round(100 * mean, 2), lines, unfinished)
 
 
-def _spend_late_days(entries: Mapping[str, Entry], allowance: int) -> dict[str, int]:
+def _counted(entries: Mapping[str, Entry], policy: Policy) -> list[str]:
+    return [name for name, entry in entries.items() if policy.weight(name) and entry.max_score]
+
+
+def spend_late_days(entries: Mapping[str, Entry], policy: Policy) -> dict[str, int]:
     """The days spent on each assignment: the earliest deadline first, and none for no gain."""
-    late = [name for name, entry in entries.items() if len(entry.scores) > 1]
-    spent = {}
+    late = sorted(name for name in _counted(entries, policy) if len(entries[name].scores) > 1)
+    spent, allowance = {}, policy.late_days
     for name in sorted(late, key=lambda n: due.timestamp() if (due := entries[n].due) else 0):
         affordable = entries[name].scores[: allowance + 1]
         spent[name] = affordable.index(max(affordable))

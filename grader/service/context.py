@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Annotated, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
@@ -14,6 +15,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from grader.course.model import Attempt
+from grader.course.term import Policy
 from grader.pages.render import environment
 from grader.pages.student import student_page
 from grader.service import permissions
@@ -22,6 +24,7 @@ from grader.service.forms import LABELS, Edit
 from grader.service.grading import Queue
 from grader.service.hosted import HostedAssignment
 from grader.service.hosted_results import HostedResults
+from grader.service.late_days import LateDays
 from grader.service.protocol import NO_PAGE, Refused
 from grader.service.render_pool import RenderPool
 from grader.service.student_view import StudentView
@@ -117,6 +120,12 @@ class RequestContext:
     def view(self, student: Account, hosted: HostedResults | None = None) -> StudentView:
         """A student's work, as the holder of this link may see it."""
         return StudentView(hosted or self.hosted, student.person, self.is_staff)
+
+    @cached_property
+    def late_days(self) -> LateDays:
+        """The late days of the student who holds this link."""
+        views = [self.view(self.account, hosted) for hosted in self.service.assignments.values()]
+        return LateDays(views, self.service.term.policy if self.service.term else Policy())
 
     def page(self, template: str, status: int = 200, /, **values: object) -> Response:
         hosted = self.hosted if "assignment" in self.request.path_params else None

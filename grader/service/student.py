@@ -37,13 +37,11 @@ def home(context: Context) -> Response:
     views = [context.view(context.account, hosted) for hosted in assignments]
     views.sort(key=lambda view: view.urgency)
     in_full = views if len(views) <= _MOST_IN_FULL else [v for v in views[:1] if v.is_upcoming]
-    term = context.service.term
     return context.page(
         "home.html",
         views=in_full,
         listed=views[len(in_full) :],
         is_one_of_many=len(views) < len(everything),
-        late_days=term.policy.late_days if term else 0,
         too_large=too_large,
     )
 
@@ -139,8 +137,9 @@ async def _read_upload(context: RequestContext) -> tuple[str, bytes]:
 
 
 def _keep(context: RequestContext, received: datetime, filename: str, data: bytes) -> Attempt:
-    hosted, student, service = context.served, context.account.id, context.service
+    student, service = context.account.id, context.service
     with service.queue.changed:  # so that two uploads cannot both be the last one allowed
+        hosted = context.served
         if refusal := hosted.refusal(student):
             raise refusal
         attempt = hosted.hand_in(student, received, filename, data)
@@ -150,10 +149,12 @@ def _keep(context: RequestContext, received: datetime, filename: str, data: byte
 
 def _progress(context: RequestContext, attempt: Attempt) -> Progress:
     hosted, view = context.served, context.view(context.account)
-    late = view.lateness_in_words(hosted.lateness(attempt.student, attempt.received))
+    late = view.lateness_in_words(view.lateness(attempt))
     remarks = [view.verdict(attempt)] if attempt.result else []
     if late and not (attempt.is_set_aside and not view.counts(attempt)):
         remarks.append(f"It is {late}.")
+        if relief := context.late_days.for_attempt(view, attempt):
+            remarks.append(f"{relief}.")
     return Progress(
         attempt.number,
         attempt.received.astimezone(hosted.zone).isoformat(timespec="seconds"),

@@ -132,16 +132,19 @@ class StudentView:
         """Whether a graded attempt is work that does not count, which the student may restore."""
         return attempt.may_be_work and self.counts(attempt) is False
 
+    def lateness(self, attempt: Attempt) -> Lateness | None:
+        return self.hosted.lateness(self.student.id, attempt.received)
+
     def late_cost(self, lateness: Lateness | None) -> float:
         """The points that `lateness` takes off the final score, if as many are earned."""
-        return late_penalty(lateness, self.hosted.info.deadline, self._maximum)
+        return late_penalty(lateness, self.hosted.info.deadline, self.maximum)
 
     def lateness_in_words(self, lateness: Lateness | None) -> str | None:
         """Such as "2 days late, which costs 4 of the 20 points". None if it is not late."""
         if not (lateness and lateness.days):
             return None
         cost = self.late_cost(lateness)
-        price = f"{points(cost)} of the {plural(self._maximum, 'point')}" if cost else "no points"
+        price = f"{points(cost)} of the {plural(self.maximum, 'point')}" if cost else "no points"
         return f"{plural(lateness.days, 'day')} late, which costs {price}"
 
     @cached_property
@@ -167,5 +170,5 @@ class StudentView:
         return timedelta(minutes=deadline.grace_minutes if deadline else 0)
 
     @property
-    def _maximum(self) -> float:
+    def maximum(self) -> float:
         return (self.whole_report.final or self.whole_report).max_score

@@ -161,6 +161,21 @@ def test_the_drop_is_the_best_of_all_choices():
         assert found == pytest.approx(best, abs=0.0051)
 
 
+def test_the_count_of_late_days_gives_no_hidden_score_away(term):
+    from grader.service.hosted_results import HostedResults
+    from grader.service.late_days import LateDays
+    from grader.service.student_view import StudentView
+
+    def left(results, stage):
+        results.rules = Rules(stage=stage, counts="best")
+        hosted = HostedResults(results.info.name, results)
+        return LateDays([StudentView(hosted, ADA)], Policy(late_days=3)).left
+
+    better, worse = term.add("better", 10, (8, 0), (9, 2)), term.add("worse", 10, (8, 0), (7, 2))
+    assert [left(results, "closed") for results in (better, worse)] == [1, 1]
+    assert [left(results, "published") for results in (better, worse)] == [1, 3]
+
+
 def due_in(days):
     return f"deadline: {{due: '{datetime.now(UTC) + timedelta(days):%Y-%m-%d %H:%M}', zone: UTC}}"
 
@@ -187,6 +202,16 @@ def test_an_added_assignment_is_graded_and_exported(served):
     for path, cause in {"soon": "already is an assignment", "nowhere": "no assignment"}.items():
         answer = served.post("/-/term/assignments", folder=path)
         assert answer.status == 400 and cause in answer.text
+
+
+def test_an_added_assignment_is_stopped_and_brought_back(served):
+    assert served.post("/-/term/stop", name="past").status == 400
+    assert served.upload("ada", "soon", RIGHT).status == 202  # it is being graded meanwhile
+    assert "no longer served" in served.post("/-/term/stop", name="soon").text
+    assert served.get("ada", "/soon").status == 404 and "soon" not in exported(served)["ada"]
+    assert "soon" not in (served.root / "grade-data/term.json").read_text()
+    assert served.post("/-/term/assignments", folder="soon").status == 303
+    assert [served.report("ada", "soon", number)["score"] for number in (1, 2)] == [5, 5]
 
 
 def test_an_added_assignment_outlasts_a_restart(served, tmp_path):
@@ -331,7 +356,8 @@ def test_a_teaching_assistant_cannot_use_the_term(served):
     assert served.post("/-/term/roster").status == 200
     served.read_links()
     term = served.paths["tom"] + "/-/term"
+    forms = ("policy", "assignments", "stop", "roster")
     answers = [served.request("GET", term + page) for page in ("", "/export")]
-    answers += [served.request("POST", f"{term}/{f}") for f in ("policy", "assignments", "roster")]
-    assert [answer.status for answer in answers] == [403] * 5
+    answers += [served.request("POST", f"{term}/{f}") for f in forms]
+    assert [answer.status for answer in answers] == [403] * 6
     assert list(exported(served)) == ["ada"]
