@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from grader.values.base import Parts, ValueType
 from grader.values.labels import pair_labels
-from grader.values.shapes import Mismatch, Opaque, kind_of, lower, nth_value, wrong_kind
+from grader.values.shapes import Mismatch, Opaque, kind_of, lower, nth_value, numbers, wrong_kind
 
 if TYPE_CHECKING:
     from grader.values.compare import Comparison
@@ -86,6 +86,8 @@ class SequenceType(ValueType):
 
     def compare(self, comparison: "Comparison", actual: Any, expected: Any, name: str) -> None:
         if not isinstance(expected, tuple) and (array := numeric(expected)) is not None:
+            if type(expected) is list and array.ndim == 1:
+                _require_length(actual, expected, name)
             comparison.numbers(actual, array, name)
         elif not _is_sequence(expected):
             comparison.exactly(actual, expected, name)
@@ -205,6 +207,26 @@ def _is_sequence(value: object) -> bool:
     return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
+def _require_length(actual: Any, expected: list[Any], name: str) -> None:
+    """Speak of lists and their items where a list is due, as arrays may be unknown to a student."""
+    try:
+        numbers(actual, name, (len(expected),))
+    except Mismatch:
+        raise _other_list(actual, expected, name) from None
+
+
+def _other_list(actual: Any, expected: list[Any], name: str) -> Mismatch:
+    if not isinstance(actual, list | tuple):
+        return wrong_kind(actual, name, f"a list of length {len(expected)}")
+    if len(actual) == len(expected):
+        claim, symptom = "hold only numbers", "returned the wrong kind of value"
+    else:
+        items = f"{len(expected)} item{'s' * (len(expected) != 1)}"
+        claim, symptom = f"have {items}, but it has {len(actual)}", "returned another length"
+    wanted, found = (SequenceType().show(side) for side in (expected, actual))
+    return Mismatch(f"{name} should {claim}.\nexpected: {wanted}\ngot:      {found}", symptom)
+
+
 def _items(actual: Any, expected: Any, name: str) -> Any:
     if (
         isinstance(actual, np.ndarray)
@@ -215,6 +237,8 @@ def _items(actual: Any, expected: Any, name: str) -> Any:
     if not isinstance(actual, np.ndarray | Opaque) and getattr(actual, "ndim", None) == 1:
         actual = list(actual)  # a library's vector, such as a pandas Series
     if not _is_sequence(actual) or len(actual) != len(expected):
+        if type(expected) is list:
+            raise _other_list(actual, expected, name)
         raise wrong_kind(actual, name, f"{len(expected)} values")
     return actual
 

@@ -58,7 +58,9 @@ def _is_same(label: Any, wanted: Any, tolerance: float, zero: float) -> bool:
 
 
 def _is_real(label: Any) -> bool:
-    """Whether `label` is a number that a float holds exactly."""
+    """Whether `label` is a number that a float holds exactly, or a real one of SymPy's."""
+    if type(label).__module__.startswith("sympy."):
+        return getattr(label, "is_comparable", False) is True and abs(float(label)) < 2**53
     return isinstance(label, _FLOATS) or (isinstance(label, _INTS) and abs(int(label)) < 2**53)
 
 
@@ -67,7 +69,7 @@ def _sort_key(label: Any, zero: float) -> tuple[int, Any]:
     if isinstance(label, tuple):
         return (0, [_sort_key(part, zero) for part in label])
     if _is_real(label) and not math.isnan(label):
-        return (1, 0.0 if abs(label) <= zero else float(f"{label:.12g}"))
+        return (1, 0.0 if abs(label) <= zero else float(f"{float(label):.12g}"))
     return (2, repr(label))
 
 

@@ -1,6 +1,7 @@
 """Whether two panels show the same data. Order, style, sampling and wording are the student's."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -34,6 +35,7 @@ def compare_panels(comparison: "Comparison", actual: Panel, expected: Panel, nam
         if found != wanted:
             message = f"The {axis} axis of {name} should have a {wanted} scale, but it is {found}."
             raise Mismatch(message, "used another scale")
+    actual = _without_guides(actual, expected)
     if _kinds(actual) != _kinds(expected):
         message = f"{name.capitalize()} should show {_kinds(expected)}, but it shows"
         if not _marks_its_lines(actual, expected):
@@ -45,6 +47,14 @@ def compare_panels(comparison: "Comparison", actual: Panel, expected: Panel, nam
     _compare_bars(comparison, actual.bars, expected.bars, name)
     same_image = partial(_close, comparison, f"The image in {name}")
     _pair(actual.images, expected.images, same_image, "image", name)
+
+
+def _without_guides(actual: Panel, expected: Panel) -> Panel:
+    """`actual` less its lines across the axes, such as `axhline(0)`, unless one may be due."""
+    if any(np.all(axis == axis[0]) for line in expected.lines for axis in (line.x, line.y)):
+        return actual
+    drawn = [line for line in actual.lines if not np.isinf([line.x, line.y]).all(axis=1).any()]
+    return replace(actual, lines=drawn)
 
 
 def _kinds(panel: Panel) -> str:

@@ -101,6 +101,15 @@ def test_other_expressions_do_not(actual, expected):
         assert_close(crossed(actual), expected)
 
 
+def test_sympy_numbers_match_floats_in_a_set():
+    exact, floats = {sp.sqrt(2), -sp.sqrt(2)}, {2**0.5, -(2**0.5)}
+    assert_close(floats, exact)
+    assert_close(exact, floats)
+    for wrong in {1.41, -1.41}, {sp.Symbol("x"), sp.I}:
+        with pytest.raises(AssertionError):
+            assert_close(wrong, exact)
+
+
 def test_text_is_never_read_as_an_expression(tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
     for expected in (x, sp.Matrix([x]), sp.FiniteSet(x)):

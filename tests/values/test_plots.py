@@ -98,9 +98,16 @@ def test_ways_to_draw_one_thing_match(solution):
     assert not plt.get_fignums()
 
 
+@pytest.mark.parametrize("solution", ["plt.plot(x, y)", "plt.scatter(x, y)", "plt.bar(df.k, y)"])
+def test_a_guide_line_is_free(solution):
+    assert_close(drawn(f"{solution}; plt.axhline(0); plt.axvline(0)"), drawn(solution))
+
+
 @pytest.mark.parametrize(
     ("answer", "solution", "words"),
     [
+        ("plt.plot(x, y)", "plt.plot(x, y); plt.axhline(2)", "should have 2 lines"),
+        ("plt.axhline(1); plt.axhline(2)", "plt.axhline(2)", "should have 1 line"),
         ("plt.plot(x, y + 0.01)", "plt.plot(x, y)", "The y of a line"),
         ("plt.plot(y)", "plt.plot(x, y)", "The x of a line"),
         ("plt.plot(x[:3], y[:3])", "plt.plot(x, y)", "does not run where it should"),

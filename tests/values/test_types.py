@@ -94,3 +94,18 @@ def test_no_optional_library_is_imported_without_one_of_its_values():
         "pack(print, id); assert_close({1: None}, {1: None}); assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "message"),
+    [
+        (None, [], "should be a list of length 0, but it is None"),
+        ([0], [], "should have 0 items, but it has 1.\nexpected: []\ngot:      [0]"),
+        (["a", ""], ["a"], "should have 1 item, but it has 2.\nexpected: ['a']"),
+        (["1"], [1], "should hold only numbers.\nexpected: [1]\ngot:      ['1']"),
+    ],
+)
+def test_a_list_is_spoken_of_as_a_list(actual, expected, message):
+    with pytest.raises(AssertionError) as caught:
+        assert_close(actual, expected)
+    assert message in str(caught.value)
