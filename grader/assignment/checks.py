@@ -12,7 +12,7 @@ from grader.assignment.importer import syntax_of
 from grader.assignment.signature import Signature
 from grader.cases.draw import Given
 from grader.report.points import Points, total
-from grader.values.compare import Expected, assert_matches
+from grader.values.compare import Expected, assert_matches, show
 from grader.values.plots import Plot
 from grader.values.shapes import Mismatch, kind_of
 
@@ -130,7 +130,8 @@ class ComparisonCheck(CaseCheck):
             if values:
                 raise
             # With no input to vary, the expected value is the whole solution.
-            message = f"It is {kind_of(returned)}, and not what the solution gives."
+            found = show(returned) if isinstance(returned, int | float | str) else kind_of(returned)
+            message = f"It is {found}, which differs from what the solution gives."
             if isinstance(returned, Plot):
                 message = str(error).partition("\n")[0]  # which has none of its numbers
             raise Mismatch(message, error.symptom) from None

@@ -240,6 +240,11 @@ def misfit(signature: Signature, found: Definition, error: Raised | None) -> str
     if found.parameters is None or found.parameters == wanted:
         return None
     refused = error is not None and error.kinds[0] == "TypeError" and error.line is None
+    if refused and found.type_name == "type" and not found.parameters:
+        return (
+            f"The class `{name}` takes no arguments, but it is called as `{signature}`. It needs a"
+            " method `__init__`, with two underscores on each side, that takes them after `self`."
+        )
     if refused or sorted(found.parameters) == sorted(wanted):
         return (
             f"`{name}` has the parameters ({', '.join(found.parameters)}), but it is called as"

@@ -21,7 +21,7 @@ from grader.grading.proxy import Exchange, Remote, Step
 from grader.grading.solution import Solution
 from grader.grading.untouched import is_untouched
 from grader.protocol import messages as m
-from grader.report.model import CheckStatus
+from grader.report.model import UNMET, CheckStatus
 from grader.sandbox.monitor import Fault
 from grader.sandbox.watchdog import Overrun
 from grader.values.compare import show
@@ -115,8 +115,8 @@ class Diagnosis:
         is_secret = run.check.hidden or self.assignment.manifest.checks_know_secrets
         if is_secret or not isinstance(bare, BareAssertion):
             got = f" The last result was {show(steps[-1].result)}." if steps else ""
-            return f"The claim does not hold.{got}"
-        lines = ["The claim does not hold.", f"assert {bare.source}"]
+            return f"{UNMET}{got}"
+        lines = [UNMET, f"assert {bare.source}"]
         for source, value in bare.operands.items():
             if not callable(value) or isinstance(value, Remote):
                 lines.append(f"{source} is {show(value)}")

@@ -10,7 +10,8 @@ from typing import NoReturn
 from grader.notebook.names import changed_names
 
 _NOBODY = "input() cannot be used, as nobody is at the keyboard during grading"
-_MOST_TRIES = 100
+MOST_TRIES = 100
+"""How often `input()` is refused before the loop that keeps asking is ended."""
 
 
 class Keyboard:
@@ -25,8 +26,8 @@ class Keyboard:
     def input(self, prompt: object = "") -> NoReturn:
         if self._tries is not None:
             self._tries += 1
-            if self._tries >= _MOST_TRIES:
-                _raise_in_handler(sys._getframe(1))
+            if self._tries >= MOST_TRIES:
+                raise_in_handler(EOFError(_NOBODY), sys._getframe(1))
         raise EOFError(_NOBODY)
 
     def begin_cell(self) -> None:
@@ -71,12 +72,12 @@ def _changed_by(statements: Sequence[ast.stmt]) -> list[str]:
     return list(dict.fromkeys(name for node in statements for name in changed_names(node)))
 
 
-def _raise_in_handler(caller: FrameType) -> None:
+def raise_in_handler(error: EOFError, caller: FrameType) -> None:
     """End a loop that asks again under `except:`, by raising on the next line that it runs."""
 
     def interrupt(frame: FrameType, event: str, argument: object) -> None:
         if event == "line":
-            raise EOFError(_NOBODY)  # which also ends the tracing
+            raise error  # which also ends the tracing
 
     for frame, _ in traceback.walk_stack(caller):
         if frame.f_globals is caller.f_globals:

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from grader.kernel.keyboard import MOST_TRIES, raise_in_handler
 from grader.protocol.messages import MAX_BLOB, MAX_PRINTED, Watch
 
 _WRITING = os.O_WRONLY | os.O_RDWR
@@ -69,10 +70,14 @@ class _Screen(io.BytesIO):
 @contextmanager
 def _keyboard(typed: Sequence[str], prompts: list[str]) -> Iterator[None]:
     stdin = io.StringIO("".join(f"{line}\n" for line in typed))
+    refusals = itertools.count(1)
 
     def answer(prompt: object = "") -> str:
         if not (line := stdin.readline()):
-            raise EOFError(f"input() was called again after all that is typed here, {typed}")
+            message = f"input() was called again after all that is typed here, {typed}"
+            if next(refusals) >= MOST_TRIES:
+                raise_in_handler(EOFError(message), sys._getframe(1))
+            raise EOFError(message)
         prompts.append(str(prompt))
         return line[:-1]
 

@@ -13,6 +13,8 @@ Sandbox = Literal["landlock", "user", "seatbelt", "none"]
 
 BROKEN_CHECK = "A check failed, so there is no total. That is not your mistake."
 """The note on a report in which a check broke down."""
+UNMET = "The claim does not hold."
+"""How the message of an `assert` that has none of its own starts."""
 
 
 class CheckResult(Struct, kw_only=True, omit_defaults=True):

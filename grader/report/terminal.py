@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
-from grader.report.model import CheckResult, ExerciseResult, Report
+from grader.report.model import UNMET, CheckResult, ExerciseResult, Report
 from grader.report.wording import plural, points
 
 WIDTH = 100
@@ -65,7 +65,8 @@ def exercise_lines(result: ExerciseResult, width: int = 0) -> list[str]:
         return [f"{_MARKS['passed']} {score}", *notes]
     first = failures[0]
     has_one_cause = all(check.message == first.message for check in result.checks)
-    if has_one_cause:
+    # That message means nothing without its claim.
+    if has_one_cause and not (first.message or "").startswith(UNMET):
         title = f"{_MARKS.get(first.status, _CROSS)} {score}"
         lines = failure_lines(first, "    ")
         if len(lines) == 1 and len(score) + len(lines[0]) <= WIDTH:

@@ -60,6 +60,13 @@ def sorts(ordered):
     assert ordered(items) == sorted(items)
 
 Exercise("log(line)", given={"line": "b", "logs/all.txt": "a\\n"}).matches_solution()
+
+@Exercise("Cat(name)").check(points=0)
+def named(Cat):
+    """It keeps its name."""
+    assert Cat("Tom").name == "Tom"
+
+Exercise("share").matches_solution(points=0)
 Exercise("third(x)", given={"x": 1.0}).example(prints="0.3")
 
 pets = Exercise("Dog()", "Animal()", id="pets")
@@ -95,6 +102,9 @@ def ordered(items): return sorted(items)
 def log(line):
     with open("logs/all.txt", "a") as file: print(line, file=file)
 def third(x): print(x / 10 + 0.2)
+share = 0.125
+class Cat:
+    def __init__(self, name): self.name = name
 class Animal: pass
 class Dog(Animal):
     legs = 4
@@ -105,7 +115,10 @@ WRONG = """
 def hello(): print("Ho")
 def row(): print("*")
 def square(): row(), row()
-def ask(): return input() + input()
+def ask():
+    while True:
+        try: return int(input())
+        except: pass
 def push(items, x): items = items + [x]
 def halve(v): v = v / 2
 def ordered(items):
@@ -117,6 +130,9 @@ def third(x):
     for _ in range(3000): print("x" * 1000)
 class Animal: pass
 class Dog: pass
+share = 0.13
+class Cat:
+    def _init_(self, name): self.name = name
 """
 STACK = ["stack = [1]", Markdown("**Part 2**: push"), "stack.append(2)"]
 
@@ -149,6 +165,8 @@ def test_right_answers_pass_and_wrong_ones_fail(graded):
         ("ask", "asks", "input() was called again after all that is typed here, ['Ada']"),
         ("push", "pushes", "assert items == [1, 2]\nitems is [1]"),
         ("log", "matches_solution", "expected: a\n          b\ngot:      b"),
+        ("Cat", "named", "a method `__init__`, with two underscores"),
+        ("share", "matches_solution", "It is 0.13, which differs from what the solution gives."),
         ("third", "example", "It printed more than 1,000,000 bytes."),
         ("first", "matches_solution", "It must be defined above “Part 2”."),
     ],
@@ -176,7 +194,7 @@ def test_an_assert_shows_no_value_of_the_solution(tmp_path):
         tmp_path, {**{f"hw/{n}": text for n, text in files.items()}, "a.ipynb": notebook("key=1")}
     )
     shown = grade("check", tmp_path / "a.ipynb", "--assignment", tmp_path / "hw", expect=1).stdout
-    assert "The claim does not hold" in shown
+    assert "It is right." in shown and "The claim does not hold" in shown
     assert "swordfish" not in shown
 
 
