@@ -2,7 +2,9 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.notebook.syntax import parse_cell
 
@@ -31,23 +33,36 @@ def module_and_imports(folder: Path, name: str) -> list[Path]:
     return needed(folder, [f"from . import {name}"])
 
 
-def import_statements(source: str) -> Iterator[ast.Import | ast.ImportFrom]:
-    """The imports in `source`. `import_module("name")` is given as the statement that it equals."""
+class Outline(NamedTuple):
+    """What a module's source says about the other files that it may need."""
+
+    imports: list[ast.Import | ast.ImportFrom]
+    """`import_module("name")` is given as the statement that it equals."""
+    strings: list[str]
+
+
+@lru_cache(maxsize=256)  # the manifest and the fingerprint each ask about a module several times
+def outline(source: str) -> Outline:
+    imports: list[ast.Import | ast.ImportFrom] = []
+    strings = []
     for node in ast.walk(parse(source)):
         match node:
+            case ast.Constant(str(text)):
+                strings.append(text)
             case ast.Import() | ast.ImportFrom():
-                yield node
+                imports.append(node)
             case ast.Call(
                 ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
                 [ast.Constant(str(name)), *_],
             ) if (module := name.lstrip(".")).replace(".", "_").isidentifier():
-                level, aliases = len(name) - len(module), [ast.alias(module)]
-                yield ast.ImportFrom(None, aliases, level) if level else ast.Import(aliases)
+                level, names = len(name) - len(module), [ast.alias(module)]
+                imports.append(ast.ImportFrom(None, names, level) if level else ast.Import(names))
+    return Outline(imports, strings)
 
 
 def imported_files(folder: Path, package: Path, source: str) -> Iterator[Path]:
     """The files of `folder` that `source` itself imports, if it lies in the folder `package`."""
-    for node in import_statements(source):
+    for node in outline(source).imports:
         match node:
             case ast.Import(aliases):
                 base, names = folder, [alias.name for alias in aliases]
@@ -59,5 +74,5 @@ def imported_files(folder: Path, package: Path, source: str) -> Iterator[Path]:
             for part in filter(None, name.split(".")):
                 path /= part
                 for file in (path / "__init__.py", path.with_suffix(".py")):
-                    if file.is_relative_to(folder) and file.is_file():
+                    if file.is_file() and file.is_relative_to(folder):
                         yield file

@@ -1,11 +1,10 @@
 """Finds the files that checks read, from the paths that their source spells out."""
 
-import ast
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from grader.assignment.imports import parse, source_of
+from grader.assignment.imports import outline, source_of
 from grader.assignment.patterns import Finder
 
 _LEVELS_UP = 3
@@ -45,10 +44,9 @@ def named_files(modules: Sequence[Path], finder: Finder) -> set[Path]:
 def _strings(source: str) -> Iterator[str]:
     """The strings in `source`, and the values of the environment variables that it names."""
     variables: Mapping[str, str] = os.environ if "environ" in source or "getenv" in source else {}
-    for node in ast.walk(parse(source)):
-        match node:
-            case ast.Constant(str(text)) if text.strip("./") and text.isprintable():
-                yield variables.get(text, text)
+    for text in outline(source).strings:
+        if text.strip("./") and text.isprintable():
+            yield variables.get(text, text)
 
 
 def _existing(start: Path, text: str) -> Iterator[Path]:

@@ -128,6 +128,8 @@ def _convincing(group: list[tuple[str, Sign]], class_size: int) -> Sign | None:
 
 
 def _error_signs(report: Report) -> Iterator[Sign]:
+    if not report.errors:
+        return
     checks = [check for exercise in report.exercises for check in exercise.checks]
     is_full = (report.score or 0) >= report.max_score
     has_broken_answer = any(check.status in ("error", "missing") for check in checks)
@@ -177,7 +179,8 @@ def _limit_signs(report: Report) -> Iterator[Sign]:
     at_limit += [
         f"`{exercise.id}` ran out of time."
         for exercise in report.exercises
-        if any(check.status == "timeout" for check in exercise.checks)
+        for check in exercise.checks
+        if check.status == "timeout"
     ]
     for what in dict.fromkeys(at_limit):
         yield Sign(

@@ -58,8 +58,10 @@ def finalize(report: Report, receipt: Receipt, info: AssignmentInfo, marks: Mark
 
 def earned_in(exercise: ExerciseResult) -> float | None:
     """An exercise's automatic score, or None if one of its checks broke down."""
-    is_known = all(check.status != "grader_error" for check in exercise.checks)
-    return exercise.score if is_known else None
+    for check in exercise.checks:
+        if check.status == "grader_error":
+            return None
+    return exercise.score
 
 
 def _mark(
@@ -79,4 +81,4 @@ def _mark(
 
 
 def _rounded(points: float) -> float:
-    return tidy(round(points, 4))
+    return points if isinstance(points, int) else tidy(round(points, 4))

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from grader.assignment.imports import import_statements, imported_files, source_of
+from grader.assignment.imports import imported_files, outline, source_of
 from grader.assignment.load import Assignment
 from grader.grading import shortcuts
 from grader.sandbox.launcher import PACKAGE, library_folders
@@ -78,6 +78,8 @@ def _local_modules(folder: Path, files: Iterable[Path]) -> list[Path]:
         home, path = waiting.pop()
         source = source_of(path)
         for root in {home, *_import_roots(source)}:
+            if any(map(root.is_relative_to, installed)):
+                continue
             for module in imported_files(root, path.parent, source):
                 if module not in found and not any(map(module.is_relative_to, installed)):
                     found.add(module)
@@ -88,7 +90,7 @@ def _local_modules(folder: Path, files: Iterable[Path]) -> list[Path]:
 def _import_roots(source: str) -> Iterator[Path]:
     """The folders in which Python finds the top-level modules that `source` imports."""
     names = []
-    for node in import_statements(source):
+    for node in outline(source).imports:
         match node:
             case ast.Import(aliases):
                 names += [alias.name for alias in aliases]

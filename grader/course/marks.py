@@ -41,6 +41,7 @@ class Marks:
         for key, value in {change.key: change.value for change in history}.items():
             if value is not None:
                 self._given[key.student, key.question][key.field] = value
+        self._questions = {question for _, question in self._given}
 
     def given(self, student: str, question: str) -> dict[str, Any]:
         """The values given to this very student, by field. An extension is as it was typed."""
@@ -48,6 +49,8 @@ class Marks:
 
     def override(self, student: str, question: str) -> Override:
         """The student's own values, over those of the class. Both comments are kept."""
+        if question not in self._questions:  # as with most exercises
+            return Override()
         shared, own = self.given(EVERYONE, question), self.given(student, question)
         values = shared | own
         if "comment" in shared and "comment" in own:

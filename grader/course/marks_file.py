@@ -29,7 +29,9 @@ def blank_marks(written: Iterable[str], names: Mapping[str, str | None]) -> byte
 
 def unescaped(text: str) -> str:
     """A cell's text, without the `'` that keeps a spreadsheet from running it."""
-    return text and re.sub(r"""(^|[;\t\r\n])'(?=[ "]*[=+@＝＋＠－-])""", r"\1", text)
+    if "'" not in text:
+        return text
+    return re.sub(r"""(^|[;\t\r\n])'(?=[ "]*[=+@＝＋＠－-])""", r"\1", text)
 
 
 class MarksFile:

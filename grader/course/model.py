@@ -1,6 +1,7 @@
 """The things that an assignment's store holds."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -29,17 +30,19 @@ Contents = Literal["empty", "handout", "other", "unanswered", "answers"]
 class Result:
     """One grading of an attempt, and what graded it."""
 
+    id: int
     fingerprint: str
     """The assignment's fingerprint at the time."""
     seed: int
     status: ReportStatus
-    json: bytes
-    contents: Contents = "answers"
+    contents: Contents
+    read_json: Callable[[int], bytes] = field(compare=False, repr=False)
+    """Gets a report from the store, by the id of its result."""
 
     @cached_property
     def report(self) -> Report:
-        """The automatic report. It is decoded on demand, as most attempts are only counted."""
-        return msgspec.json.decode(self.json, type=Report)
+        """The automatic report. It is read on demand, as most attempts are only counted."""
+        return msgspec.json.decode(self.read_json(self.id), type=Report)
 
 
 @dataclass(frozen=True, kw_only=True)

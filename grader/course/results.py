@@ -33,6 +33,7 @@ from grader.submissions.model import Submission
 from grader.submissions.names import is_clutter, is_notebook, suffix
 
 _CODE = (".py", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+_BY_MERIT = get_args(Contents)
 
 
 class Results:
@@ -112,7 +113,7 @@ class Results:
 
         def rank(attempt: Attempt) -> tuple[int, float, int]:
             assert attempt.result is not None
-            merit = get_args(Contents).index(attempt.result.contents)
+            merit = _BY_MERIT.index(attempt.result.contents)
             score = 0.0
             if rules.counts == "best" and (final := self.finalize(attempt).final):
                 # An attempt that the grader failed on may be the best, so it holds the grade back.

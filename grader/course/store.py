@@ -34,7 +34,7 @@ from grader.course.schema import SCHEMA, VERSION
 from grader.report.model import Report
 from grader.submissions.model import Submission
 
-_RESULT = "results.fingerprint, seed, status, report, contents"
+_RESULT = "results.id, results.fingerprint, seed, status, contents"
 _WITH_NEWEST_RESULT = """
     attempts LEFT JOIN results
     ON results.id = (SELECT max(id) FROM results WHERE attempt = attempts.id)
@@ -209,7 +209,7 @@ class Store:
             f" WHERE {condition} ORDER BY attempts.id",
             *values,
         )
-        return [_attempt(*row) for row in rows]
+        return [_attempt(self._report_json, *row) for row in rows]
 
     def newest_id(self) -> int:
         """The id of the last attempt so far."""
@@ -267,13 +267,16 @@ class Store:
     def results(self, attempt: Attempt) -> list[Result]:
         """Every grading of an attempt, the oldest first."""
         query = f"SELECT {_RESULT} FROM results WHERE attempt = ? ORDER BY id"
-        return [_result(*row) for row in self._db.rows(query, attempt.id)]
+        return [_result(self._report_json, *row) for row in self._db.rows(query, attempt.id)]
+
+    def _report_json(self, result: int) -> bytes:
+        return bytes(self._db.value("SELECT report FROM results WHERE id = ?", result))
 
     def gradings(self, student: str) -> list[Grading]:
         """Every grading of all of a student's work, replaced and dropped too, the oldest first."""
         query = f"SELECT id, time, {_RESULT} FROM results WHERE attempt = ? ORDER BY id"
         return [
-            Grading(id, time, attempt, _result(*result))
+            Grading(id, time, attempt, _result(self._report_json, *result))
             for attempt in self.attempts(student, with_dropped=True)
             for id, time, *result in self._db.rows(query, attempt.id)
         ]
@@ -301,7 +304,7 @@ class Store:
             " WHERE later.attempt = results.attempt ORDER BY id DESC LIMIT 1)",
             newest,
         )
-        results = {attempt: _result(*result) for attempt, *result in rows}
+        results = {attempt: _result(self._report_json, *result) for attempt, *result in rows}
         return msgspec.json.decode(info, type=AssignmentInfo), results
 
     def backlog(self, fingerprint: str) -> tuple[int, int]:
@@ -396,7 +399,7 @@ def _with_files(work: Submission, convert: Callable[[bytes], bytes]) -> Submissi
     )
 
 
-def _attempt(*row: Any) -> Attempt:
+def _attempt(read: Callable[[int], bytes], *row: Any) -> Attempt:
     id, assignment, student, number, name, submitted, late, *rest = row
     fingerprint, filename, source, is_waiting, dropped, original, *result = rest
     return Attempt(
@@ -415,12 +418,13 @@ def _attempt(*row: Any) -> Attempt:
         is_waiting=bool(is_waiting),
         is_dropped=dropped is not None,
         original=original,
-        result=None if result[0] is None else _result(*result),
+        result=None if result[0] is None else _result(read, *result),
     )
 
 
-def _result(fingerprint: str, seed: str, *rest: Any) -> Result:
-    return Result(fingerprint, int(seed), *rest)
+def _result(read: Callable[[int], bytes], *row: Any) -> Result:
+    id, fingerprint, seed, status, contents = row
+    return Result(id, fingerprint, int(seed), status, contents, read)
 
 
 def _now() -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.course.class_faults import ClassFault, Sign, class_faults, signs_in
-from grader.report.model import CheckResult, Report
+from grader.report.model import CheckResult, ExerciseResult, Report
 
 _BANDS = 10
 
@@ -21,14 +21,10 @@ class Student(NamedTuple):
     unmarked: list[str]
 
 
-@dataclass
+@dataclass(slots=True)
 class Rate:
     count: float = 0
     out_of: float = 0
-
-    def add(self, count: float, out_of: float = 1) -> None:
-        self.count += count
-        self.out_of += out_of
 
     @property
     def percent(self) -> int:
@@ -55,7 +51,7 @@ class Overview:
         self.students: list[Student] = []
         self.attention: defaultdict[str, list[Student]] = defaultdict(list)
         self.points: defaultdict[str, Rate] = defaultdict(Rate)
-        self.claims: defaultdict[str, dict[tuple[str, str], Rate]] = defaultdict(dict)
+        self.claims = defaultdict[str, dict[tuple[str, str], Rate]](lambda: defaultdict(Rate))
         self.missing_modules: Counter[str] = Counter()
         self._mistakes: dict[tuple[str | None, ...], Mistake] = {}
         self._signs: dict[str, list[Sign]] = {}
@@ -112,16 +108,24 @@ class Overview:
         for reason in (*self._flags.get(report.student, ()), *_reasons(report)):
             self.attention[reason].append(student)
         for exercise in report.exercises if report.status != "unreadable" else ():
-            checks = [check for check in exercise.checks if check.status != "grader_error"]
-            for check in checks:
-                self.points[exercise.id].add(check.score, check.max_score)
-                rate = self.claims[exercise.id].setdefault((check.name, check.claim), Rate())
-                rate.add(check.status in ("passed", "skipped"))  # a skipped claim held
-            # One mistake fails several claims, so only the first failure is counted.
-            if first := next((c for c in checks if c.symptom and c.status != "missing"), None):
-                key = exercise.id, first.name, first.symptom
-                mistake = self._mistakes.setdefault(key, Mistake(exercise.id, first, []))
-                mistake.students.append(student)
+            self._add_exercise(exercise, student)
+
+    def _add_exercise(self, exercise: ExerciseResult, student: Student) -> None:
+        if not (checks := [check for check in exercise.checks if check.status != "grader_error"]):
+            return
+        points, claims, first = self.points[exercise.id], self.claims[exercise.id], None
+        for check in checks:
+            points.count += check.score
+            points.out_of += check.max_score
+            held = claims[check.name, check.claim]
+            held.count += check.status in ("passed", "skipped")  # a skipped claim held
+            held.out_of += 1
+            if first is None and check.symptom and check.status != "missing":
+                first = check
+        if first:  # one mistake fails several claims, so only the first failure is counted
+            key = exercise.id, first.name, first.symptom
+            mistake = self._mistakes.setdefault(key, Mistake(exercise.id, first, []))
+            mistake.students.append(student)
 
 
 def _reasons(report: Report) -> Iterator[str]:

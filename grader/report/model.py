@@ -17,7 +17,7 @@ UNMET = "The claim does not hold."
 """How the message of an `assert` that has none of its own starts."""
 
 
-class CheckResult(Struct, kw_only=True, omit_defaults=True):
+class CheckResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     """The verdict on one claim."""
 
     name: str
@@ -39,7 +39,7 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
     """What the answer drew in this check, as a PNG in base64."""
 
 
-class ExerciseResult(Struct, kw_only=True, omit_defaults=True):
+class ExerciseResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     id: str
     score: Points
     max_score: Points
@@ -102,7 +102,7 @@ class Lateness(Struct, kw_only=True, omit_defaults=True):
     """Why the status or the days are not known."""
 
 
-class Mark(Struct, kw_only=True, omit_defaults=True):
+class Mark(Struct, kw_only=True, omit_defaults=True, gc=False):
     """What one exercise or written question finally counts for."""
 
     id: str

@@ -5,6 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 import msgspec
 from fastapi import APIRouter, Form, Response, UploadFile
@@ -42,14 +43,14 @@ def class_page(context: Staff, since: str = "") -> Response:
     version = str(hash((*changes, *faults, *notices)))
     if since == version:
         return Response(status_code=204)
-    views = class_views(context)
+    views, students = class_views(context), context.path(hosted.name, "students")
     scored = [
         one.whole_report for one in views if one.counting or has_final_score(one.whole_report)
     ]
     return context.page(
         "live.html",
         overview=Overview(scored, oversight.flags(hosted, views)),
-        link=lambda student: context.path(hosted.name, "students", student),
+        link=lambda student: f"{students}/{quote(student, safe='')}",
         views=views,
         to_mend=faults,
         notices=notices,

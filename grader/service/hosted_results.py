@@ -25,6 +25,7 @@ class HostedResults:
         self.rules = results.rules or Rules(stage="closed")  # a folder of `grade run` has none
         self.editing = threading.Lock()
         """Held from comparing a form with what is saved until the form is saved."""
+        self._marks_file = results.folder / MARKS_FILE
         self._marks_lock = threading.Lock()
         self._marks_read: object = None
         self._marks_problem: str | None = None
@@ -65,7 +66,7 @@ class HostedResults:
 
     def _marks_modified(self) -> tuple[int, int] | None:
         with suppress(FileNotFoundError):
-            status = (self.results.folder / MARKS_FILE).stat()
+            status = self._marks_file.stat()
             return status.st_mtime_ns, status.st_size
         return None
 
@@ -100,7 +101,8 @@ class HostedResults:
 
     def is_extended(self, student: str) -> bool:
         """Whether the student has an extension that ends after the deadline."""
-        return self.due(student) != (self.info.deadline or Deadline()).due_time()
+        extension = self.extension(student)
+        return bool(extension and extension != (self.info.deadline or Deadline()).due_time())
 
     def lateness(self, student: str, time: datetime) -> Lateness | None:
         """How late the student's work is, if it comes at `time`."""

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -38,12 +38,17 @@ class QueueWorker:
         # One that is paused at the start is tried at its regrade.
         self._proved = {name for name, hosted in queue.assignments.items() if hosted.problem}
 
-    def prove(self) -> None:
-        """Draw each open assignment's cases, which also shows that notebooks can be confined."""
+    def prove(self, share: Collection[HostedAssignment] | None = None) -> None:
+        """Draw each open assignment's cases, which also shows that notebooks can be confined.
+
+        With a `share`, other workers prove the rest, and this one draws those when it is idle.
+        """
         for hosted in self._gradable():
             if hosted.name in self._proved:
                 continue
             self._proved.add(hosted.name)
+            if share is not None and hosted not in share:
+                continue
             try:
                 while (seed := self._seeds_of(hosted).fresh[0]).next_exercise is not None:
                     self._draw(hosted, seed)
@@ -162,8 +167,11 @@ class QueueWorker:
 def start_workers(queue: Queue, private: tuple[Path, ...] | None, jobs: int) -> None:
     """Start `jobs` threads. What they are grading when this process ends stays in the queue."""
     workers = [QueueWorker(queue, private, makes_handouts=k == 0) for k in range(jobs)]
+    # The open assignments take longest, so they are dealt out first. A spare worker takes one too.
+    dealt = sorted(queue.assignments.values(), key=lambda hosted: hosted.rules.stage != "open")
+    shares = [dealt[k::jobs] or dealt[:1] for k in range(jobs)]
     with ThreadPoolExecutor(jobs) as pool:
-        list(pool.map(QueueWorker.prove, workers))
+        list(pool.map(QueueWorker.prove, workers, shares))
     for hosted in queue.assignments.values():
         hosted.remember_origin()
     for worker in workers:
