@@ -18,6 +18,7 @@ from grader.course.model import Attempt
 from grader.course.term import Policy
 from grader.pages.render import environment
 from grader.pages.student import student_page
+from grader.release.files import zip_of
 from grader.service import permissions
 from grader.service.accounts import Account, Accounts
 from grader.service.forms import LABELS, Edit
@@ -185,6 +186,8 @@ class RequestContext:
             work = self.hosted.submission(attempt)
             if work.notebook is None:
                 raise Refused(404, "This work has no notebook. Open the file that came in.")
+            if len(work.files) > 1:
+                return download(f"{attempt.student}.zip", zip_of(work.files))
             return download(PurePosixPath(work.notebook).name, work.files[work.notebook])
         return download(attempt.filename, self.hosted.store.upload(attempt))
 

@@ -15,7 +15,7 @@ from grader.service.context import Context, RequestContext, Staff
 from grader.service.forms import Fields, edit_in, normal_text
 from grader.service.permissions import require_may_mark
 from grader.service.protocol import NO_PAGE, Refused
-from grader.service.student_marks import saved_marks
+from grader.service.student_marks import saved_marks, sharers
 from grader.service.student_view import StudentView
 
 student_router = APIRouter()
@@ -135,6 +135,7 @@ async def _reply_page(
         lambda: {
             "saved": saved_marks(hosted, request.student, request.question),
             "given": oversight.current_marks(hosted, request.student),
+            "sharers": sharers(hosted, request.student, request.question),
             "own_requests": hosted.store.regrade_requests.by(request.student),
         }
     )

@@ -4,6 +4,7 @@ An answer's address holds the id of its attempt, which gives no name away.
 """
 
 import asyncio
+import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from itertools import islice
@@ -30,6 +31,8 @@ router = APIRouter(prefix="/{assignment}/marking")
 
 _TYPESET_AHEAD = 3
 _COMMENTS_OFFERED = 50
+_SIGNATURE = re.compile(r"""((NAME|COLLABORATORS) ?= ?("[^"]*"|'[^']*') ?)+""")
+"""The cell of nbgrader's usual header in which students write their names."""
 
 
 @router.get("")
@@ -65,6 +68,7 @@ def next_answer(context: Staff, question: str, after: int = 0) -> Response:
     if answer is None:
         return context.redirect(hosted.name, "marking", question)
     query = {"last": str(after)} if after else {}
+    query |= {"whole": "on"} if "whole" in context.request.query_params else {}
     return context.redirect(hosted.name, "marking", question, answer.attempt, **query)
 
 
@@ -132,7 +136,7 @@ async def _answer_page(
     shown = await asyncio.shield(_typeset(pool, hosted, answer.student, attempt))
 
     def render() -> Response:
-        saved = _fields(sheet, answer)
+        saved, cards = _fields(sheet, answer), _cards(hosted, answer, shown)
         return _page(
             context,
             "rubric_answer.html",
@@ -140,7 +144,9 @@ async def _answer_page(
             sheet=sheet,
             answer=answer,
             notebook=dict(shown.others).get(answer.notebook or "", shown),
-            cards=_cards(hosted, answer, shown),
+            cards=[card for card in cards if card.exercise],
+            likely=next((card.cell for card in cards if card.mark.id == question), None),
+            is_signature=lambda cell: _SIGNATURE.fullmatch(cell.html.striptags()),
             holder=_desk(hosted).claim(question, answer, marker),
             form=saved if draft is None else draft,
             comments=sheet.comments()[:_COMMENTS_OFFERED],
@@ -170,11 +176,11 @@ def _typeset(
 
 
 def _cards(hosted: HostedResults, answer: Answer, shown: ShownNotebook) -> list[Card]:
-    """The feedback on the automatically scored questions in the answer's notebook."""
+    """The feedback on each question in the answer's notebook."""
     report = hosted.results.report(answer.student)
     path = answer.notebook or report.notebook or ""
     cards: list[Card] = student_page(report, shown)["cards"]
-    return [card for card in cards if card.exercise and card.notebook == path]
+    return [card for card in cards if card.notebook == path]
 
 
 def _fields(sheet: Sheet, answer: Answer) -> dict[str, str]:

@@ -6,7 +6,9 @@ from contextlib import suppress
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
+from grader.course.groups import shared_marks
 from grader.course.marks import WHOLE, typed_number
+from grader.course.model import MarkKey
 from grader.errors import UsageError
 from grader.report.wording import points
 from grader.service import oversight
@@ -55,6 +57,7 @@ async def question_page(context: Staff, student: str, question: str) -> Response
         question=question,
         saved=saved_marks(hosted, student, question),
         given=await run_in_threadpool(oversight.current_marks, hosted, student),
+        sharers=await run_in_threadpool(sharers, hosted, student, question),
         is_marked_earlier=question in earlier[student],
     )
 
@@ -75,6 +78,12 @@ def file(context: Staff, student: str, number: int) -> Response:
 def mark_whole(context: Staff, student: str, form: Fields) -> Response:
     doubt = _save(context, student, WHOLE, form)
     return doubt or context.redirect(context.hosted.name, "students", student)
+
+
+def sharers(hosted: HostedResults, student: str, question: str) -> list[str]:
+    """The other members of a group who would also get the points that the student is given."""
+    shared = shared_marks(hosted.results, hosted.marks, {MarkKey(student, question, "points"): 0})
+    return [key.student for key in shared if key.student != student]
 
 
 def saved_marks(hosted: HostedResults, student: str, question: str) -> dict[str, str]:

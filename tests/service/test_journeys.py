@@ -104,6 +104,7 @@ def test_from_the_handout_to_the_gradebook(served, browser, tmp_path, name, view
     teacher.keyboard.press("Tab")
     teacher.keyboard.type("= Show the steps\n")
     is_at(2, "Ben Example")
+    assert "Twice means times two." in teacher.inner_text(".answer")
     teacher.keyboard.type("2\n")
     teacher.get_by_role("link", name=name, exact=True).click()
     teacher.locator("#students").get_by_text("Ada Example").click()

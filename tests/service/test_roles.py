@@ -1,8 +1,11 @@
 """Roles, regrade requests and `grade mark`, on what version 0.1.0 stored."""
 
 import asyncio
+import io
+import json
 import re
 from urllib.parse import urlencode, urlsplit
+from zipfile import ZipFile
 
 import httpx
 import pytest
@@ -187,7 +190,9 @@ def test_a_results_folder_is_marked_without_a_roster(tmp_path):
     assert "2 of 3 marked" in visit("/hw/marking/why/next").text
     assert visit("/hw/students/ada/questions/why", points="0.5").status_code == 200
     assert "Ivy" in visit("/hw/students/ada").text
-    assert visit("/hw/students/ada/1/file").json()["cells"]
+    work = ZipFile(io.BytesIO(visit("/hw/students/ada/1/file").content))
+    assert work.namelist() == ["hw.ipynb", "helpers.py"]
+    assert json.loads(work.read("hw.ipynb"))["cells"]
     Results(root / "results").store.save_people([Person("new")])  # as a later run does
     assert [visit(f"/hw/students/{id}").status_code for id in ("cy", "new")] == [200, 200]
     for path in ("/hw/rules", "/hw/regrade", "/hw/students/ada/counting", "x/hw/export"):

@@ -197,7 +197,9 @@ def test_an_assistant_marks_with_the_keys_and_sees_no_name(tmp_path):
     checks.write_text(checks.read_text().replace('"why",', f'"why", rubric={RUBRIC},'))
     with Served(root, "hw") as served, chromium() as browser:
         for student, text in texts.items():
-            served.hand_in(student, "hw", answering(text))
+            work = answering(text)
+            work["cells"] += notebook(f'NAME = "{student}"\nCOLLABORATORS = ""')["cells"]
+            served.hand_in(student, "hw", work)
         page, errors = browser.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
 
@@ -222,7 +224,7 @@ def test_an_assistant_marks_with_the_keys_and_sees_no_name(tmp_path):
         assert "2 of 3 marked" in page.inner_text(".rubric")
         page.set_viewport_size(PHONE)
         assert fits(page)
-        page.keyboard.type("1aAsserts it")
+        page.keyboard.type("1paAsserts it")  # a letter acts in the points too
         page.keyboard.press("Tab")
         page.keyboard.type("-0.25")
         enter()

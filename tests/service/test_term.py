@@ -290,6 +290,26 @@ def test_group_work(served):
     served.post("/soon/students/dan/questions/why", points="1")
     assert scores() == {"dan": "9", "eve": "9", "fay": "4", "gus": "", "hal": ""}
 
+    served.rules("soon", stage="published", in_groups="True", max_attempts=1)
+    folder = served.root / "grade-data/results/soon"
+    alone = f"/soon/marking/why/{Results(folder).attempt('fay').id}"
+    assert served.post(alone, adjustment="0.5", seen="([], 1.0, '')").status == 303
+    asked = served.request(
+        "POST",
+        served.paths["eve"] + "/soon/requests",
+        "question=why&reason=See+our+proof",
+        {"Content-Type": "application/x-www-form-urlencoded"},
+    )
+    assert asked.status == 303
+    assert "also go to <bdi>dan</bdi>, in" in served.get("instructor", "/soon/requests/1").text
+    assert served.post("/soon/requests/1", reply="So it is", points="1.5").status == 303
+    marks = Results(folder).marks
+    assert [marks.given(id, "why")["points"] for id in ("dan", "eve", "fay")] == [1.5, 1.5, 0.5]
+    for text in ("See our proof", "So it is"):
+        readers = [text in served.get(id, "/soon/requests").text for id in ("dan", "eve", "fay")]
+        assert readers == [False, True, False]
+    served.rules("soon", in_groups="True", max_attempts=1)
+
     served.post("/soon/students/dan", extension="2 days")
     assert ["with your extension" in served.get(id).text for id in ("eve", "fay")] == [True, False]
 

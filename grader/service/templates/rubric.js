@@ -48,13 +48,14 @@ if (rubric) {
     const neighbour = event.altKey && { ArrowUp: "above", ArrowDown: "below" }[key];
     if (neighbour) document.querySelector(`.answer > nav > #${neighbour}`)?.click();
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const isTyping = target.matches("textarea, input:not([type=checkbox])");
+    // The points take no letters, so those keep their actions there.
+    const isTyping = target.matches("textarea, input:not([type=checkbox])") && !(target === adjustment && /^[a-z]$/i.test(key));
     const digit = /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1]; // by place, as some layouts need Shift
     if (key === "Enter" && !event.shiftKey && !target.matches("a, button, summary")) {
       if (!event.repeat) rubric.requestSubmit(editor.contains(target) ? stay : null);
     } else if (key === "Escape") target.blur();
     else if (isTyping) return;
-    else if (digit) items[(Number(digit) + 9) % 10]?.click();
+    else if (digit && target !== adjustment) items[(Number(digit) + 9) % 10]?.click();
     else if (key.toLowerCase() in actions) actions[key.toLowerCase()]();
     else return;
     event.preventDefault();
