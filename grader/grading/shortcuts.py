@@ -4,8 +4,9 @@ On the plain path each check gets a fresh copy of the notebook, and each call is
 stateless answer gives the same reply to the same call whatever ran before, and leaves nothing
 behind. So for such an answer, and no other:
 
-- one copy of the notebook serves all the checks, of this exercise and of others;
+- the notebook's own process serves all the checks, of this exercise and of others;
 - each case's default call is made ahead, in one batch, and its reply serves every check;
+- where all those replies are plainly the solution's numbers, they are compared at once;
 - follow-through is not tried with a function that it cannot reach.
 
 A shortcut gets a tenth of the time limit. After a hang or a crash, the plain path decides.
@@ -18,7 +19,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from grader.assignment.checks import Question
+import numpy as np
+
+from grader.assignment.checks import CaseCheck, Question, SolutionCheck
 from grader.grading.plan import Case
 from grader.grading.proxy import Notebook, NotShared
 from grader.protocol import messages as m
@@ -26,6 +29,8 @@ from grader.sandbox.connection import Client, OnCall, expect
 from grader.sandbox.monitor import Fault
 from grader.sandbox.program import Program
 from grader.slicing.cut import Cut, cut
+from grader.values.codec import unpack
+from grader.values.compare import all_plainly_match
 
 T = TypeVar("T")
 SWITCH = "GRADE_SHORTCUTS"
@@ -75,6 +80,19 @@ class Shortcuts:
         reached = (name in (own, *(d.reach or ())) for own, d in self.definitions.items())
         return not self.is_stateless or any(reached)
 
+    def plainly_passes(self, check: CaseCheck, cases: Sequence[Case]) -> bool:
+        """Whether `check` is sure to hold on all its `cases`, by the batch's replies alone."""
+        if not (self.is_stateless and isinstance(check, SolutionCheck)):
+            return False
+        spent = self._notebook.spent
+        try:
+            if _are_the_solutions(self._batch(cases).replies, check, cases):
+                return True
+        except (Fault, NotShared):
+            self.is_stateless = False
+        self._notebook.spent = spent  # `run` charges for the batch
+        return False
+
     def run(
         self, task: Callable[[Client], T], cases: Sequence[Case], is_pass: Callable[[T], bool]
     ) -> T:
@@ -115,6 +133,24 @@ class Shortcuts:
         by_arguments = {call.arguments: reply for call, reply in zip(calls, replies, strict=False)}
         self._batches[id(cases)] = batch = _Batch(by_arguments, notebook.spent - spent)
         return batch
+
+
+def _are_the_solutions(
+    replies: dict[m.Packed, m.Reply], check: SolutionCheck, cases: Sequence[Case]
+) -> bool:
+    """Whether each case has a reply, and its numbers are the solution's with nothing to forgive."""
+    results = []
+    for case in cases:
+        reply = replies.get(case.call.arguments) if case.call else None
+        if not isinstance(reply, m.Returned) or check not in case.expected:
+            return False
+        try:
+            results.append(unpack(reply.value))
+        except m.WireError:
+            return False
+    expected = [case.expected[check].value for case in cases]
+    with np.errstate(all="ignore"):
+        return all_plainly_match(results, expected, check.tolerance)
 
 
 def _default_calls(cases: Sequence[Case]) -> list[m.Call]:

@@ -76,6 +76,8 @@ class Trial:
                 if self._stand_ins:
                     task = partial(self._try_with_stand_ins, check)
                     verdict = notebook.run(task, Verdict.is_pass)
+                elif not context.records and shortcuts.plainly_passes(check, cases):
+                    verdict = Verdict("passed", tested=len(cases))
                 else:
                     verdict = shortcuts.run(partial(self._try, check), cases, Verdict.is_pass)
                 verdicts[check] = verdict

@@ -75,7 +75,8 @@ def definition(request: Describe, namespace: dict[str, Any]) -> Definition:
         found.star_import = _star_import(name, value, request.star_imports)
         if (used := reach(value, namespace)) is not None and len(used) <= MAX_NAMES:
             found.reach = sorted(map(clip, used))
-        found.parameters = [clip(p) for p in signature(value).parameters][:MAX_NAMES]
+        if not hasattr(type(value), "__getattr__"):  # which `signature` would run, on the original
+            found.parameters = [clip(p) for p in signature(value).parameters][:MAX_NAMES]
     # Reading the source is slow, and is needless for a function that uses names and raises nothing.
     if inspect.isfunction(value) and _PLACEHOLDERS.search(" ".join(value.__code__.co_names)):
         with suppress(OSError, SyntaxError):

@@ -67,6 +67,7 @@ class _Kernel:
         self.copies: set[int] = set()
         self.random_states = environment.random_states()
         self.offsets: dict[int, int] = {}
+        self.is_rewound = False
 
     def serve(self) -> m.Reply:
         """Serve requests. Returns only when the judge replies to a call of ours."""
@@ -108,8 +109,9 @@ class _Kernel:
                     forking.remove(message.paths)
                     self.send(m.Returned(pack(None)))
                 case m.Call() | m.Batch() | m.Get() | m.Bind() | m.Lend() | m.Describe():
-                    forking.rewind(self.offsets)  # an earlier fork may have read on
-                    self.offsets = {}
+                    if not self.is_rewound:
+                        forking.rewind(self.offsets)  # an earlier fork may have read on
+                        self.is_rewound = True
                     self.send(self.namespace.answer(message))
 
     def send(self, message: m.Message) -> None:
@@ -124,7 +126,7 @@ class _Kernel:
 
     def fork(self) -> None:
         _, (descriptor,), _, _ = socket.recv_fds(self.channel.socket, 1, 1)
-        state = random.getstate()
+        state, self.is_rewound = random.getstate(), False
         if pid := os.fork():
             os.close(descriptor)
             self.copies = {copy for copy in self.copies if _is_running(copy)} | {pid}

@@ -60,7 +60,8 @@ def reach(value: object, names: dict[str, Any]) -> set[str] | None:
             pending += [value.__defaults__, *(value.__kwdefaults__ or {}).values()]
         elif type(value) not in _IMMUTABLE and not is_library_function(value):
             return None
-    unknown = mentioned.difference(names, *modules, _ATTRIBUTES, _BUILTINS)
+    known = (names, *modules, _ATTRIBUTES, _BUILTINS)
+    unknown = (name for name in mentioned if not any(name in space for space in known))
     return mentioned & names.keys() if all(map(_is_exception, unknown)) else None
 
 
@@ -71,15 +72,20 @@ def is_library_function(value: object) -> bool:
 
 def library_of(value: object) -> str | None:
     """The known module that holds the stateless function or class `value` under its own name."""
-    name = getattr(value, "__name__", None)
-    if not callable(value) or not isinstance(name, str) or _HAS_EFFECT.fullmatch(name):
-        return None
     # A student may have put a function of their own module in a library's place.
-    if str(getattr(value, "__module__", "numpy")).partition(".")[0] not in (*_MODULES, "builtins"):
+    if not (callable(value) and _is_from_library(type(value)) and _is_from_library(value)):
+        return None
+    name = getattr(value, "__name__", None)
+    if not isinstance(name, str) or _HAS_EFFECT.fullmatch(name):
         return None
     homes = [*_MODULES, "builtins"] if name in _BUILTINS else _MODULES
     loaded = (home for home in homes if home in sys.modules)
     return next((home for home in loaded if vars(sys.modules[home]).get(name) is value), None)
+
+
+def _is_from_library(value: object) -> bool:
+    package = str(getattr(value, "__module__", "numpy")).partition(".")[0]
+    return package in (*_MODULES, "builtins", "abc")
 
 
 def _names_in(code: CodeType) -> set[str] | None:

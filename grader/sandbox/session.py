@@ -117,13 +117,16 @@ class Session:
 
     @contextmanager
     def shared(self, share: float) -> Iterator[Connection]:
-        """The copy kept for requests that change nothing, good for a `share` of a task's time."""
+        """The copy kept for requests that change nothing, good for a `share` of a task's time.
+
+        It is the notebook's own process, which saves a fork, unless `vary` has set a change.
+        """
         process = self._live_process()
         overhead = self._overhead_left if share == 1 else self._seconds * share
         process.monitor.begin(self._seconds * share, overhead=overhead)
         try:
             if self._shared is None:
-                self._shared = self._copy(process, self._forks)
+                self._shared = self._copy(process, self._forks and self._change is not None)
                 if self._change:
                     self._change(self._shared.connection)
             yield self._shared.connection

@@ -56,6 +56,16 @@ def assert_matches(actual: object, expected: Expected, tolerance: float) -> None
         Comparison(tolerance, noise=expected.noise).compare(actual, expected.value, "The result")
 
 
+def all_plainly_match(results: Sequence[Any], expected: Sequence[Any], tolerance: float) -> bool:
+    """Whether `assert_matches` would take its fast path for every one of the `results`."""
+    pairs = list(zip(results, expected, strict=True))
+    if all(type(actual) is type(wanted) is float for actual, wanted in pairs):
+        return _plainly_close(np.array(results), np.array(expected), tolerance, None)
+    return all(_are_alike(*pair) for pair in pairs) and _plainly_close(
+        np.concatenate(results, axis=None), np.concatenate(expected, axis=None), tolerance, None
+    )
+
+
 def show(value: object) -> str:
     """A short description of `value`, for a message."""
     if isinstance(value, Opaque):  # its own `repr` could pose as the expected value
@@ -124,9 +134,7 @@ class Comparison:
 
 def _plainly_close(actual: Any, expected: Any, tolerance: float, scale: float | None) -> bool:
     """The fast path, for floats or float arrays of one shape that agree with nothing to forgive."""
-    if type(actual) is type(expected) is np.ndarray:
-        if not (actual.dtype.char == expected.dtype.char == "d" and actual.shape == expected.shape):
-            return False
+    if _are_alike(actual, expected):
         error = norm(actual - expected)
         if error == 0 or error <= tolerance * (scale or 0.0) < math.inf:
             return True
@@ -138,6 +146,15 @@ def _plainly_close(actual: Any, expected: Any, tolerance: float, scale: float | 
     if isinstance(actual, float) and type(expected) is int and abs(expected) < 2**53:
         return abs(actual - expected) <= min(tolerance * max(abs(expected), scale or 0.0), 0.25)
     return type(actual) is type(expected) in (bool, str, int) and actual == expected
+
+
+def _are_alike(actual: Any, expected: Any) -> bool:
+    """Whether both are float arrays of one shape."""
+    return (
+        type(actual) is type(expected) is np.ndarray
+        and actual.dtype.char == expected.dtype.char == "d"
+        and actual.shape == expected.shape
+    )
 
 
 def _scalar(value: Any) -> object:

@@ -10,6 +10,9 @@ CHECKS = '''
     from grader import Exercise
     from grader.strategies import size
 
+    twice = Exercise("twice(n)", given={"n": size(1, 3)})
+    twice.example(given={"n": 2}, returns=4).matches_solution()
+
     deposit = Exercise("deposit(amount)", given={"amount": size(1, 6)})
 
     @deposit.check()
@@ -22,9 +25,6 @@ CHECKS = '''
 
     digits = Exercise("digits(n)", given={"n": size(40, 42)}).matches_solution()
     Exercise("third(n)", given={"n": size(40, 42)}).matches_solution()
-
-    twice = Exercise("twice(n)", given={"n": size(1, 3)})
-    twice.example(given={"n": 2}, returns=4).matches_solution()
 '''
 HIDDEN = "from .checks import deposit\ndeposit.matches_solution(given={'amount': 7})"
 RIGHT = {
@@ -83,6 +83,14 @@ STUDENTS = {
         },
         {},
     ),
+    "counts-lookups": (
+        {
+            "twice": "class Twice:\n    asked = 0\n    def __getattr__(self, name):\n"
+            "        Twice.asked += 1\n        raise AttributeError(name)\n"
+            "    def __call__(self, n):\n        return 2 * n + Twice.asked\ntwice = Twice()"
+        },
+        {},
+    ),
     "forgets": ({"deposit": "def deposit(a):\n    return a"}, {"deposit": 0}),
     "borrows-precision": (
         {"third": "def third(n):\n    return str(Decimal(1) / 3)[:n]"},
@@ -122,6 +130,32 @@ def test_score_is_the_same_both_ways(folder, name):
 def test_one_exercise_alone_scores_as_among_the_others(folder):
     args = ("class/borrows-precision.ipynb", "--assignment", "a", "--only", "third")
     assert "Score: 0/1" in grade("check", *args, cwd=folder, expect=1).stdout
+
+
+def test_results_that_are_compared_at_once_score_as_one_by_one(tmp_path):
+    declared = """
+        from grader import Exercise
+        from grader.strategies import size, vectors
+        for signature in ("f(v[n]) -> w[n]", "g(v[n]) -> float"):
+            Exercise(signature, given={"v": vectors(size(2, 6))}).matches_solution()
+    """
+    results = {  # of f and of g, with the score that each pair deserves
+        "right": ("v * 3 / 3", "v @ v * (1 + 1e-12)", 2),
+        "other-types": ("list(v)", "np.array(v @ v)", 2),
+        "one-size-wrong": ("v * (1 + 1e-4 * (len(v) == 5))", "v @ v + (len(v) == 5)", 0),
+        "one-size-nan": ("v + (np.nan if len(v) == 5 else 0)", "[v @ v, np.inf][len(v) == 5]", 0),
+        "one-size-raises": ("v + 0 // (len(v) - 5)", "v @ v + 0 // (len(v) - 5)", 0),
+        "reshaped": ("v.reshape(2, 2) if len(v) == 4 else v", "v @ v", 1),
+    }
+    source = "import numpy as np\ndef f(v):\n    return {}\ndef g(v):\n    return {}".format
+    files = {f"class/{name}.ipynb": notebook(source(f, g)) for name, (f, g, _) in results.items()}
+    files |= {"a/assignment.yaml": "", "a/checks.py": declared, "a/solution.py": source("v", "v@v")}
+    for switch in ("on", "off"):
+        options = {"cwd": write(tmp_path, files), "env": {"GRADE_SHORTCUTS": switch}}
+        grade("run", "a", "class", "--seed", 1, "--out", switch, **options)
+    on = reports(tmp_path / "on")
+    assert {name: on[name]["score"] for name in on} == {k: row[2] for k, row in results.items()}
+    assert on == reports(tmp_path / "off")
 
 
 @pytest.mark.parametrize(
