@@ -3,7 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 
-.PHONY: demo test test-lowest lint bench
+# One worker more than there are cores, as many tests wait for a time limit.
+PYTEST := pytest --dist loadfile -n $$(($$(getconf _NPROCESSORS_ONLN) + 1))
+
+.PHONY: demo test test-all test-lowest lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m compileall -q grader
@@ -12,12 +15,16 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q grader
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/$(PYTEST) -m "not slow"
+
+test-all: $(VENV)/.dev
+	$(BIN)/python -m compileall -q grader
+	BOTH_WAYS=all $(BIN)/$(PYTEST)
 
 # Needs Python 3.11, the oldest supported: the oldest libraries have no wheels for later ones.
 test-lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/python -m compileall -q grader
-	$(LOWEST)/bin/pytest -n auto --dist loadfile
+	$(LOWEST)/bin/$(PYTEST)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -33,4 +33,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: bash .ci/run ${{ matrix.libraries }}
+      - run: bash .ci/run ${{ matrix.libraries == 'lowest' && 'lowest' || 'all' }}

@@ -16,6 +16,7 @@ LAB = ROOT / "examples" / "data-lab"
 FULL = {"count_stations": 1, "mean_rentals": 2, "overview": 4, "plot_weather": 2}
 FULL |= {"fit_model": 2, "normal_equations": 2}
 SCORES = {"right": FULL, "shortcuts": dict.fromkeys(FULL, 0) | {"overview": 3, "fit_model": 2}}
+STUDENTS = [pytest.param("right", marks=pytest.mark.slow), "shortcuts"]
 
 
 @pytest.fixture(scope="module")
@@ -59,14 +60,14 @@ def test_feedback_shows_figures_though_no_output_was_saved(out):
         assert [200 < picture.width <= 720 for picture in pictures] == [True, True]
 
 
-@pytest.mark.parametrize("name", SCORES)
+@pytest.mark.parametrize("name", STUDENTS)
 def test_check_in_a_release(release, name):
     work = LAB / "class" / f"{name}.ipynb"
     done = grade("check", work, "--assignment", release, expect=int(name != "right"))
     assert printed_scores(done.stdout) == SCORES[name]
 
 
-@pytest.mark.parametrize("name", SCORES)
+@pytest.mark.parametrize("name", STUDENTS)
 def test_check_in_jupyter_displays_no_figure_of_its_own(release, name):
     work = nbformat.read(LAB / "class" / f"{name}.ipynb", 4)
     work.cells.append(nbformat.v4.new_code_cell(f"for id in {list(FULL)}:\n    check(id)"))
@@ -75,6 +76,7 @@ def test_check_in_jupyter_displays_no_figure_of_its_own(release, name):
     assert printed_scores("".join(o.text for o in work.cells[-1].outputs)) == SCORES[name]
 
 
+@pytest.mark.slow
 def test_verify():
     done = grade("verify", LAB, "--seeds", 2)
     assert "no weakness found" in done.stdout and "warning" not in done.stdout

@@ -115,5 +115,6 @@ def test_counterexamples_with_input_and_files_paste(out, tmp_path, monkeypatch):
     assert [path.suffix for path in tmp_path.iterdir()] == [".txt"]
 
 
+@pytest.mark.slow
 def test_verify():
     assert "no weakness found" in grade("verify", LAB, "--seeds", 2).stdout

@@ -27,8 +27,11 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture(
-    params=[(name, seed) for name in ASSIGNMENTS for seed in SEEDS],
-    ids=lambda param: "{}-{}".format(*param),
+    params=[
+        pytest.param((name, seed), id=f"{name}-{seed}", marks=[pytest.mark.slow] * (seed != 1))
+        for name in ASSIGNMENTS
+        for seed in SEEDS
+    ]
 )
 def graded(request, run):
     return run(*request.param)

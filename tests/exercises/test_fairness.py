@@ -4,6 +4,8 @@ import pytest
 
 from tests.exercises.answers import ASSIGNMENTS, SEEDS, assignment, is_full, marks
 
+pytestmark = pytest.mark.slow
+
 # Each is the body of every function. `each(f)` is the right result with f applied to each array,
 # and `constant(...)` is a fixed result for the exercises that it names.
 LAZY = {

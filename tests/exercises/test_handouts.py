@@ -52,6 +52,7 @@ def test_the_checks_need_neither_the_reference_nor_scipy(name):
     assert all(not c.needs_solution for e in assignment(name).exercises for c in e.checks)
 
 
+@pytest.mark.slow
 def test_the_untouched_handout_runs_in_a_kernel(name, tmp_path):
     handout = nbformat.read(shutil.copy(assignment(name).handout, tmp_path), as_version=4)
     ExecutePreprocessor(timeout=200).preprocess(handout, {"metadata": {"path": tmp_path}})

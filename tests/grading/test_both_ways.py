@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from tests.exercises.answers import ASSIGNMENTS, IMPORTS, assignment, corpus
+from tests.exercises.answers import IMPORTS, assignment, corpus
 from tests.grading.test_notebooks import ROWS
 from tests.harness import ROOT, SMALL, grade, notebook, reports, write
 
@@ -26,7 +26,9 @@ def assert_same_both_ways(hw, submissions, folder):
             assert report == off[student], student
 
 
-@pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.parametrize(
+    "name", [pytest.param("projections", marks=pytest.mark.slow), "regression"]
+)
 def test_the_courses_corpus_with_follow_through(name, tmp_path):
     cells = defaultdict(lambda: [IMPORTS])
     for exercise in assignment(name).names:
@@ -36,6 +38,7 @@ def test_the_courses_corpus_with_follow_through(name, tmp_path):
     assert_same_both_ways(name, tmp_path / "class", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_example_class(tmp_path):
     files = sorted((ROOT / "examples/class").iterdir())[SAMPLE]
     write(tmp_path / "class", {file.name: file.read_text("utf-8") for file in files})

@@ -17,7 +17,7 @@ def run(*command, **options):
     return done.stdout.strip()
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_installed_copy_grades(tmp_path, source):
     pip = (sys.executable, "-m", "pip")
     offline = ("--no-deps", "--no-build-isolation", "--no-index")

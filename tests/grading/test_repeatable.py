@@ -65,6 +65,7 @@ def test_two_jobs_in_ci_from_another_folder(folder, baseline, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_under_load(folder, baseline):
     spin = "import time\nwhile time.process_time() < 60: pass"
     load = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(3)]
@@ -76,6 +77,7 @@ def test_under_load(folder, baseline):
             process.wait()
 
 
+@pytest.mark.slow
 def test_spawned_as_forked(folder, baseline):
     assert graded(folder, "spawned", env={"GRADE_START_METHOD": "spawn"}) == baseline
 

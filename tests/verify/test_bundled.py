@@ -8,6 +8,7 @@ from tests.harness import grade
 
 
 @pytest.mark.parametrize("name", ["projections", "regression"])
+@pytest.mark.slow
 def test_it_has_no_weakness_and_no_warning(name):
     output = grade("verify", name, "--seeds", 1).stdout
     assert len(re.findall(r"(?m)^✓ ", output)) == 5

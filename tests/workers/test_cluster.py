@@ -133,6 +133,7 @@ def test_a_cluster_gives_the_local_reports_also_when_a_worker_is_killed(tmp_path
 
 
 @needs_dask
+@pytest.mark.slow
 def test_a_run_stops_when_no_worker_is_left_and_refuses_workers_that_differ(
     tmp_path, node, monkeypatch
 ):
@@ -166,6 +167,7 @@ def test_a_run_stops_when_no_worker_is_left_and_refuses_workers_that_differ(
 
 
 @needs_dask
+@pytest.mark.slow
 def test_a_run_stops_when_the_last_worker_dies_with_a_finished_report(tmp_path, node):
     assignment(tmp_path / "hw")
     mixed_class(tmp_path / "class", 2)
@@ -178,6 +180,7 @@ def test_a_run_stops_when_the_last_worker_dies_with_a_finished_report(tmp_path, 
 
 
 @needs_dask
+@pytest.mark.slow
 def test_outside_files_travel_and_a_check_is_limited_under_a_nanny(tmp_path, node):
     checks = (
         ASSIGNMENT["checks.py"]
