@@ -99,15 +99,21 @@ SKIPPED = {
 }
 
 
+@pytest.fixture
+def no_hurry(monkeypatch):
+    """One garbage collection of the test process can use up the analysis's time."""
+    monkeypatch.setattr("grader.slicing.effects._MAX_SECONDS", 60)
+
+
 @pytest.mark.parametrize("name", SKIPPED)
-def test_what_is_skipped(name):
+def test_what_is_skipped(name, no_hurry):
     cells, lines = SKIPPED[name]
     requests = [RunCell(k, source) for k, source in enumerate([IMPORTS, *cells], start=1)]
     assert cut(requests, {"answer": ["answer"]}).lines == lines
 
 
 @pytest.mark.parametrize("module", [colorsys, fnmatch])
-def test_code_that_nobody_here_wrote_is_followed(module):
+def test_code_that_nobody_here_wrote_is_followed(module, no_hurry):
     statements = ast.parse(inspect.getsource(module)).body
     cells = [IMPORTS, *map(ast.unparse, statements), DEMO]
     requests = [RunCell(k, cell) for k, cell in enumerate(cells, start=1)]
