@@ -45,8 +45,7 @@ class Result:
         return msgspec.json.decode(self.read_json(self.id), type=Report)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Attempt:
+class Attempt(msgspec.Struct, frozen=True, kw_only=True):
     """One handing in of work, to the service or to `grade run`."""
 
     id: int

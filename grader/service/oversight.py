@@ -1,7 +1,6 @@
 """What the staff are told about a class: doubtful marks, scores that moved, and the history."""
 
 import copy
-import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -78,9 +77,7 @@ def regraded(hosted: HostedResults, views: Sequence[StudentView]) -> list[Regrad
     for view in views:
         if is_same and not any(attempt.id in results for attempt in view.attempts):
             continue
-        attempts = [
-            dataclasses.replace(a, result=results.get(a.id, a.result)) for a in view.attempts
-        ]
+        attempts = [replace(a, result=results.get(a.id, a.result)) for a in view.attempts]
         counted = then.counting(attempts)
         before = (then.finalize(counted) if counted else absent_report(then, view.student)).final
         if before and view.final and before.score != view.final.score:

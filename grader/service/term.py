@@ -5,6 +5,7 @@ import threading
 from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -22,6 +23,7 @@ TERM_FILE = "term.json"
 
 
 class _Saved(Struct, frozen=True):
+    format: Literal[1] = 1
     policy: Policy = Policy()
     added: dict[str, str] = {}
     """The path of each assignment that was added in the browser, by name."""
@@ -142,4 +144,4 @@ def _read(path: Path) -> _Saved:
     except FileNotFoundError:
         return _Saved()
     except msgspec.DecodeError as error:
-        raise UsageError(f"{path} is damaged: {error}. Restore a backup.") from None
+        raise UsageError(f"{path} is damaged, or from a newer grade: {error}.") from None
