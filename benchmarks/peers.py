@@ -12,7 +12,7 @@ from pathlib import Path
 
 import tutorials
 import workload
-from timing import GRADE, WORK, Timing, median, timed
+from timing import GRADE, WORK, Stalled, Timing, median, timed
 from workload import Workload, cell, write_notebook
 
 import grader
@@ -135,8 +135,14 @@ GRADERS = {
 
 
 def measure(name: str, work: Workload, size: int) -> Timing:
-    with tempfile.TemporaryDirectory() as folder:
-        timing, scores = GRADERS[name](Path(folder), work, size)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            timing, scores = GRADERS[name](Path(folder), work, size)
+    except Stalled:
+        if name == "grade":
+            raise
+        print(f"{name} stalled, and is timed again.", file=sys.stderr)
+        return measure(name, work, size)
     deserved = {f"s{student:04}": work.answers(student)[1] for student in range(size)}
     if scores not in (None, deserved):
         sys.exit(f"{name} gave {scores}, and not {deserved}")
