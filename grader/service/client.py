@@ -4,6 +4,7 @@ import re
 import ssl
 import time
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
@@ -90,7 +91,7 @@ def _ask(url: str, answer: type[T], upload: Path | None = None) -> T:
             headers={"Accept": "application/json"},
             timeout=120,
             follow_redirects=True,
-            verify=ssl.create_default_context(),  # the system's store has a campus's own authority
+            verify=_tls_context(),
             proxy=_proxy_for(url),
             trust_env=False,
         )
@@ -102,6 +103,12 @@ def _ask(url: str, answer: type[T], upload: Path | None = None) -> T:
         return msgspec.json.decode(response.content, type=answer)
     except ValueError:
         raise Unreachable("What answered is not a `grade` service.") from None
+
+
+@cache  # reading the certificates costs far more than a request
+def _tls_context() -> ssl.SSLContext:
+    """The TLS settings, with the system's authorities, among which a campus may have its own."""
+    return ssl.create_default_context()
 
 
 def _proxy_for(url: str) -> str | None:
