@@ -40,8 +40,8 @@ bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/peers.py --workload heavy --sizes 10 --runs 1
 	$(BIN)/python benchmarks/commands.py
-	$(BIN)/python benchmarks/serve.py
-	$(BIN)/python benchmarks/term.py
+	$(BIN)/python benchmarks/serve.py; missed=$$?; \
+		$(BIN)/python benchmarks/term.py && exit $$missed
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

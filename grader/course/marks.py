@@ -22,7 +22,7 @@ WHOLE = ""
 FIELDS = ("points", "comment", "weight", "extension", "days_late")
 
 
-class Override(Struct, kw_only=True):
+class Override(Struct, frozen=True, kw_only=True):
     """The marks that apply to one student and one question."""
 
     points: float | None = None
@@ -30,6 +30,9 @@ class Override(Struct, kw_only=True):
     weight: float | None = None
     extension: datetime | None = None
     days_late: int | None = None
+
+
+_NO_OVERRIDE = Override()
 
 
 class Marks:
@@ -50,7 +53,7 @@ class Marks:
     def override(self, student: str, question: str) -> Override:
         """The student's own values, over those of the class. Both comments are kept."""
         if question not in self._questions:  # as with most exercises
-            return Override()
+            return _NO_OVERRIDE
         shared, own = self.given(EVERYONE, question), self.given(student, question)
         values = shared | own
         if "comment" in shared and "comment" in own:
