@@ -82,6 +82,7 @@ def test_verify():
     assert "no weakness found" in done.stdout and "warning" not in done.stdout
 
 
+@pytest.mark.slow
 def test_verify_finds_weak_plots_and_rules(tmp_path):
     source = """
         import numpy as np

@@ -38,6 +38,7 @@ def test_an_old_results_folder_exports_the_same_and_keeps_its_seed_and_marks(roo
     assert (root / "results/marks.csv").read_bytes() == marks
 
 
+@pytest.mark.slow
 def test_a_migration_that_is_killed_at_any_step_loses_nothing(root, tmp_path):
     for step in itertools.count():
         folder = shutil.copytree(root / "results", tmp_path / str(step))

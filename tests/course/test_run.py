@@ -137,7 +137,7 @@ def test_a_damaged_store_is_refused_and_left_alone(root):
 def test_folders_that_are_not_this_run_s_are_refused_and_left_alone(root):
     before = published(root / "results")
     assert "not a results folder" in run(root, "--out", "tools", expect=2).stderr
-    assert [path.name for path in (root / "tools").iterdir()] == ["course_tools.py"]
+    assert {path.name for path in (root / "tools").iterdir()} == {"course_tools.py", "plugin.py"}
     assert "holds results" in run(root, submissions="results", expect=2).stderr
     settings = root / "hw/assignment.yaml"
     settings.write_text(settings.read_text().replace("small", "other"))

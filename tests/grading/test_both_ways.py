@@ -49,6 +49,7 @@ def test_the_housing_example(tmp_path):
     assert_same_both_ways(ROOT / "examples/housing", ROOT / "examples/housing/class", tmp_path)
 
 
+@pytest.mark.slow
 def test_answers_that_go_wrong_in_every_way(tmp_path):
     """The other rows differ in their cells, which no shortcut touches."""
     rows = {f"class/{k}.ipynb": notebook(*row.cells) for k, row in ROWS.items() if row.status}

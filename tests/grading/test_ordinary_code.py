@@ -181,6 +181,7 @@ def test_full_marks_without_a_note(default, name):
     [{"GRADE_LANDLOCK_ABI": "4", "GRADE_START_METHOD": "spawn"}, {"GRADE_LANDLOCK_ABI": "0"}],
     ids=["spawned-on-an-older-kernel", "root-without-landlock"],
 )
+@pytest.mark.slow
 def test_the_same_on_other_machines(tmp_path, env):
     if env["GRADE_LANDLOCK_ABI"] == "0" and not may_mount():
         pytest.skip("needs a root that may mount")

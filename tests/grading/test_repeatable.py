@@ -82,6 +82,7 @@ def test_spawned_as_forked(folder, baseline):
     assert graded(folder, "spawned", env={"GRADE_START_METHOD": "spawn"}) == baseline
 
 
+@pytest.mark.slow
 def test_another_seed_draws_other_cases(folder, baseline):
     other = graded(folder, "other", seed=8)["random.yaml"]
     assert other.replace(b"seed: 8", b"seed: 7") != baseline["random.yaml"]

@@ -50,7 +50,13 @@ def test_nothing_in_it_is_secret(release):
         assert not any(secret in text for text in texts)
 
 
-@pytest.mark.parametrize(("kind", "score"), cases.PUBLIC_SCORES.items())
+@pytest.mark.parametrize(
+    ("kind", "score"),
+    [
+        pytest.param(*case, marks=[pytest.mark.slow] * (k > 0))
+        for k, case in enumerate(cases.PUBLIC_SCORES.items())
+    ],
+)
 def test_a_submission(release, index, tmp_path, kind, score):
     output = write(tmp_path, {"output": ""}) / "output"
     files = cases.work(kind, [output, release / "autograder/assignment/checks.py"])

@@ -52,6 +52,7 @@ def caddy(folder, port, upstream):
             run.kill()
 
 
+@pytest.mark.slow
 def test_a_student_and_an_instructor_work_over_https(tmp_path):
     with closing(socket.create_server(("127.0.0.1", 0))) as free:
         port = free.getsockname()[1]

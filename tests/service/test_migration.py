@@ -42,6 +42,7 @@ def test_links_attempts_rules_and_marks_survive_and_what_waited_is_graded(root, 
     assert finals == {"007": "7", "ada": "8.5", "cy": "8", "gone": "4"}
 
 
+@pytest.mark.slow
 def test_a_migration_that_is_killed_midway_loses_nothing(root, tmp_path):
     with closing(sqlite3.connect(root / "grade-data/service.sqlite3")) as db:
         tokens = db.execute("SELECT token_hash FROM accounts ORDER BY id").fetchall()

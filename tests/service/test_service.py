@@ -58,12 +58,15 @@ def counted(served, assignment, student):
 
 def routes():
     """Every route there is, aimed at Ada's attempt."""
-    from grader.service import instructor, marking, student
+    from grader.service import class_pages, instructor, student, student_marks
 
     values = {"assignment": "hw", "student": "ada", "number": 1, "question": "why"}
     return [
         (area, method, route.path.format(**values))
-        for area, module in (("s", student), ("i", instructor), ("i", marking))
+        for area, module in (
+            ("s", student),
+            *(("i", m) for m in (class_pages, instructor, student_marks)),
+        )
         for route in module.router.routes
         for method in route.methods
     ]

@@ -35,12 +35,14 @@ def weak(weak_folder):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_sound_assignment_has_no_weakness_and_no_warning(sound):
     assert not re.search(r"(?m)^[✗!–]", sound)
     assert "✓ solution      full marks on 2 seeds" in sound
     assert sound.endswith("sound: no weakness found.\n")
 
 
+@pytest.mark.slow
 def test_harmless_survivors_are_listed_by_kind(sound):
     same, free, _ = map(flat, sound.split("\n\n"))
     assert "returned what the solution returns" in same

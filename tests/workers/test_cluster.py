@@ -210,6 +210,7 @@ def test_without_dask_the_extra_is_named(tmp_path):
 
 
 @needs_dask
+@pytest.mark.slow
 def test_an_nbgrader_assignment_gives_the_local_reports_with_their_public_runs(tmp_path, node):
     source = imported.nbgrader_source(tmp_path)
     write(source, {"assignment.yaml": "deadline: {due: 2099-01-01, zone: UTC}"})
