@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 
-# Two workers more than there are cores, as many tests wait for a time limit.
-PYTEST := pytest --dist loadfile -n $$(($$(getconf _NPROCESSORS_ONLN) + 2))
+# One worker more than there are cores, as many tests wait for a time limit.
+PYTEST := pytest --dist loadfile -n $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 
 .PHONY: demo test test-all test-lowest lint bench
 

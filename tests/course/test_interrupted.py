@@ -21,6 +21,8 @@ from tests.course.classes import (
 )
 from tests.harness import grade, write
 
+pytestmark = pytest.mark.slow
+
 SIZE = 18
 
 

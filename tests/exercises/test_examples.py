@@ -1,7 +1,11 @@
 """The made-up class loses what its notebooks say that it does."""
 
+import pytest
+
 from tests.exercises.answers import is_full
 from tests.harness import ROOT, grade, reports
+
+pytestmark = pytest.mark.slow
 
 LOST = {
     "perfect": set(),

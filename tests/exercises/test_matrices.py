@@ -4,6 +4,8 @@ import pytest
 
 from tests.harness import NUMPY, ROOT, grade, notebook, reports, write
 
+pytestmark = pytest.mark.slow
+
 ONE_SIDED = "np.array([f(x + h) - f(x) for h in 1e-7 * np.eye(len(x))]) / 1e-7"
 SECOND = (
     "[[(f(x + a + b) - f(x + a - b) - f(x - a + b) + f(x - a - b)) / (4 * h * h)"

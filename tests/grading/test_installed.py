@@ -10,6 +10,8 @@ import pytest
 
 from tests.harness import NUMPY, ROOT, notebook, reports, scores, write
 
+pytestmark = pytest.mark.slow
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
@@ -17,7 +19,7 @@ def run(*command, **options):
     return done.stdout.strip()
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_copy_grades(tmp_path, source):
     pip = (sys.executable, "-m", "pip")
     offline = ("--no-deps", "--no-build-isolation", "--no-index")

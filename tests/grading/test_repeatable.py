@@ -7,6 +7,8 @@ import pytest
 
 from tests.harness import GRAM, NUMPY, SMALL, grade, notebook, write
 
+pytestmark = pytest.mark.slow
+
 # Plain Hypothesis strategies, whose draws would otherwise follow the environment.
 CHECKS = (
     SMALL["checks.py"]
@@ -65,7 +67,6 @@ def test_two_jobs_in_ci_from_another_folder(folder, baseline, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.slow
 def test_under_load(folder, baseline):
     spin = "import time\nwhile time.process_time() < 60: pass"
     load = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(3)]
@@ -77,12 +78,10 @@ def test_under_load(folder, baseline):
             process.wait()
 
 
-@pytest.mark.slow
 def test_spawned_as_forked(folder, baseline):
     assert graded(folder, "spawned", env={"GRADE_START_METHOD": "spawn"}) == baseline
 
 
-@pytest.mark.slow
 def test_another_seed_draws_other_cases(folder, baseline):
     other = graded(folder, "other", seed=8)["random.yaml"]
     assert other.replace(b"seed: 8", b"seed: 7") != baseline["random.yaml"]

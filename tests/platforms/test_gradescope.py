@@ -15,7 +15,7 @@ from tests.platforms import cases
 from tests.release.installs import offline_index
 from tests.rights import dropping
 
-pytestmark = cases.linux_only
+pytestmark = [cases.linux_only, pytest.mark.slow]
 NO_LANDLOCK = {"GRADE_LANDLOCK_ABI": "0"}
 
 

@@ -12,6 +12,8 @@ import pytest
 from tests.harness import grade, write
 from tests.service.serving import RIGHT, Served, course, multipart
 
+pytestmark = pytest.mark.slow
+
 PREFIX = "/maths/grade"
 
 

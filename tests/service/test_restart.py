@@ -6,9 +6,12 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from tests.harness import DOUBLE, GRAM, NUMPY, ROOT, notebook, write
 from tests.service.serving import Served, course
+
+pytestmark = pytest.mark.slow
 
 STUDENTS = [f"s{k}" for k in range(8)]
 SLOW = notebook(NUMPY, DOUBLE, GRAM, "import time\ntime.sleep(0.4)")

@@ -62,7 +62,7 @@ def routes():
 
     values = {"assignment": "hw", "student": "ada", "number": 1, "question": "why"}
     return [
-        (area, method, route.path.format(**values))
+        (area, method, route.path_format.format(**values))
         for area, module in (
             ("s", student),
             *(("i", m) for m in (class_pages, instructor, student_marks)),

@@ -9,6 +9,8 @@ from tests.harness import write
 from tests.pages.browser import DESKTOP, PHONE, chromium, fits
 from tests.service.serving import RIGHT, Served, course
 
+pytestmark = pytest.mark.slow
+
 ROSTER = "id,name,group\nada,Ada Example,A\nben,Ben Example,A\ncleo,Cleo Example,"
 
 

@@ -22,6 +22,8 @@ from tests.harness import DOUBLE, GRAM, NUMPY, grade, notebook, reports, scores,
 from tests.release import imported
 from tests.workers.test_overruns import ASSIGNMENT, SLEEPER, SLEEPER_SCORES
 
+pytestmark = pytest.mark.slow
+
 needs_dask = pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason="needs Dask")
 
 NODE = """
@@ -133,7 +135,6 @@ def test_a_cluster_gives_the_local_reports_also_when_a_worker_is_killed(tmp_path
 
 
 @needs_dask
-@pytest.mark.slow
 def test_a_run_stops_when_no_worker_is_left_and_refuses_workers_that_differ(
     tmp_path, node, monkeypatch
 ):
@@ -167,7 +168,6 @@ def test_a_run_stops_when_no_worker_is_left_and_refuses_workers_that_differ(
 
 
 @needs_dask
-@pytest.mark.slow
 def test_a_run_stops_when_the_last_worker_dies_with_a_finished_report(tmp_path, node):
     assignment(tmp_path / "hw")
     mixed_class(tmp_path / "class", 2)
@@ -180,7 +180,6 @@ def test_a_run_stops_when_the_last_worker_dies_with_a_finished_report(tmp_path, 
 
 
 @needs_dask
-@pytest.mark.slow
 def test_outside_files_travel_and_a_check_is_limited_under_a_nanny(tmp_path, node):
     checks = (
         ASSIGNMENT["checks.py"]
@@ -210,7 +209,6 @@ def test_without_dask_the_extra_is_named(tmp_path):
 
 
 @needs_dask
-@pytest.mark.slow
 def test_an_nbgrader_assignment_gives_the_local_reports_with_their_public_runs(tmp_path, node):
     source = imported.nbgrader_source(tmp_path)
     write(source, {"assignment.yaml": "deadline: {due: 2099-01-01, zone: UTC}"})

@@ -13,6 +13,8 @@ from tests.course.classes import start, wait_for_reports, wait_until
 from tests.course.test_interrupted import has_ended
 from tests.harness import grade, notebook, reports, scores, write
 
+pytestmark = pytest.mark.slow
+
 ASSIGNMENT = {
     "assignment.yaml": "limits: {exercise_seconds: 1, memory_mib: 300}",
     "solution.py": """
