@@ -178,7 +178,7 @@ def _read_text(path: Path) -> tuple[str, str, bytes]:
     return (
         read.unicode_markup or "",
         read.original_encoding or "utf-8",
-        data.removesuffix(read.markup),
+        data.removesuffix(read.detector.markup),
     )
 
 
